@@ -1,0 +1,84 @@
+"""Finding the pose with no help: search, judge, refine, and say how sure the answer is."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array
+from .judge import Judge, Verdict
+from .refine import refine, settle_by_colour
+from .search import DISTINCT, Lead, Search
+from .shape import Shape
+from .similarity import scale_of, separation
+
+_FINALISTS = 10
+_MARGIN = 0.15  # a rival whose cost is within this of the best cannot be told from it
+_OVERLAP = 3.0  # cost of losing all overlap; keeps a fit of a small part from beating a fit of the whole
+# The overlap that the better covered shape needs, and that the other needs, for a fit to count.
+_ENOUGH = 0.55, 0.2
+
+
+@dataclass(frozen=True)
+class Found:
+    pose: Array
+    rivals: list[Array]
+    keeps_placement: bool  # the pose that was offered is as good as any
+
+
+class Fitter:
+    """Poses run from the candidate's normalised coordinates to the reference's."""
+
+    def __init__(self, reference: Shape, candidate: Shape) -> None:
+        self.reference, self.candidate = reference, candidate
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.reference, self.candidate)
+
+    def overlaps(self, pose: Array) -> tuple[float, float]:
+        return self._search.lead(pose).overlaps
+
+    def holds(self, pose: Array) -> bool:
+        overlaps = self.overlaps(pose)
+        return max(overlaps) >= _ENOUGH[0] and min(overlaps) >= _ENOUGH[1]
+
+    def apart(self, first: Array, second: Array) -> float:
+        """How far two poses differ, in radii of the smaller shape."""
+        points = self.candidate.coarse.points
+        return separation(first, second, points) / min(1.0, scale_of(first))
+
+    def _verdicts(self, leads: list[Lead]) -> list[Verdict]:
+        # Bend the shape that is covered onto the one that covers it, and the same one for every lead.
+        reverse = leads[0].overlaps[1] > leads[0].overlaps[0] + 0.05
+        judge = Judge(self.reference, self.candidate) if reverse else Judge(self.candidate, self.reference)
+        verdicts = []
+        for lead in leads:
+            verdict = judge(np.linalg.inv(lead.pose) if reverse else lead.pose)
+            pose = np.linalg.inv(verdict.pose) if reverse else verdict.pose
+            verdicts.append(Verdict(pose, verdict.cost - _OVERLAP * sum(self.overlaps(pose)) / 2))
+        return verdicts
+
+    def find(self, offered: Array | None = None) -> Found:
+        leads = self._search.leads(_FINALISTS)
+        leads = [lead for lead in leads if sum(lead.overlaps) > 0.7 * sum(leads[0].overlaps)] or leads[:1]
+        verdicts = self._verdicts(leads if offered is None else [*leads, self._search.lead(offered)])
+        best = min(verdicts, key=lambda verdict: verdict.cost)
+        if offered is not None:
+            own = verdicts[-1]
+            if own.cost < best.cost + _MARGIN and self.apart(own.pose, offered) < DISTINCT:
+                return Found(offered, [], True)
+        poses = [best.pose]
+        for verdict in sorted(verdicts, key=lambda verdict: verdict.cost):
+            if verdict.cost < best.cost + _MARGIN and all(self.apart(pose, verdict.pose) > DISTINCT for pose in poses):
+                poses.append(verdict.pose)
+        self.debug = sorted((round(v.cost, 2), round(self.apart(best.pose, v.pose), 2)) for v in verdicts)
+        self.verdicts = verdicts
+        return Found(self.polish(best.pose), poses[1:], False)
+
+    def polish(self, pose: Array, *, spread: float = 0.05, scaled: bool = True, leashed: bool = True) -> Array:
+        pose, stiffness = refine(self.reference, self.candidate, pose, spread=spread, scaled=scaled, leashed=leashed)
+        settled = settle_by_colour(self.reference, self.candidate, pose, stiffness)
+        if settled is None:
+            return pose
+        return refine(self.reference, self.candidate, settled, spread=0.002, scaled=scaled)[0]

@@ -1,0 +1,52 @@
+"""Scores from exact point-to-surface distances, weighted by area."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from . import Missing
+from .deviations import Deviations
+
+
+def f_score(precision: float, recall: float) -> float:
+    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
+def within(distances: Array, tolerance: float) -> float:
+    """Share of (n,) distances below the tolerance; one exactly at it is out, as in Mesh R-CNN."""
+    return float(np.mean(np.abs(distances) < tolerance))
+
+
+def _spread(sizes: Array, weights: Array | None = None) -> dict[str, float]:
+    middle, p68, p95 = np.quantile(sizes, [0.5, 0.68, 0.95], weights=weights, method="inverted_cdf").tolist()
+    return {"rms": float(np.sqrt(np.average(sizes**2, weights=weights))), "median": middle, "p68": p68, "p95": p95}
+
+
+def measure(deviations: Deviations) -> dict[str, Any]:
+    forth, back = deviations.to_reference, deviations.to_candidate
+    scores: dict[str, Any] = {}
+    for end, way in (("reference", forth), ("candidate", back)):
+        sizes = np.abs(way.distances)
+        one_way = {"mean": float(sizes.mean()), "hausdorff": way.largest(), **_spread(sizes)}
+        scores |= {f"{key}_to_{end}": value for key, value in one_way.items()}
+    counts = len(forth.distances), len(back.distances)
+    scores |= _spread(np.abs(np.concatenate([forth.distances, back.distances])), np.repeat(counts[::-1], counts))
+    precision, recall = within(forth.distances, deviations.tolerance), within(back.distances, deviations.tolerance)
+    scores |= {
+        "precision": precision,
+        "recall": recall,
+        "f_score": f_score(precision, recall),
+        "chamfer": scores["mean_to_reference"] + scores["mean_to_candidate"],
+        "chamfer_squared": scores["rms_to_reference"] ** 2 + scores["rms_to_candidate"] ** 2,
+        "hausdorff": max(scores["hausdorff_to_reference"], scores["hausdorff_to_candidate"]),
+        "normal_consistency": float(forth.agreement.mean() + back.agreement.mean()) / 2,
+    }
+    for mean, spread, signed in (("bias", "sd", forth.distances), ("signed_mean", "signed_std", forth.vertex_distances)):
+        if deviations.sign_doubt:
+            scores[mean] = scores[spread] = Missing(f"the reference gives no sign: {deviations.sign_doubt}")
+        elif len(signed) == 0:
+            scores[mean] = scores[spread] = Missing("no vertex lies in this part")
+        else:
+            scores[mean], scores[spread] = deviations.outward * float(signed.mean()), float(signed.std())
+    return scores

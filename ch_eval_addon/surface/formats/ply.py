@@ -1,0 +1,92 @@
+"""PLY in any encoding, with vertex colours, face colours or textures."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from plyfile import PlyData, PlyElement, PlyElementParseError
+
+from ...arrays import Array, srgb_to_linear
+from ..model import Material, Surface
+from ..textures import missing, texture_beside
+from .polygons import triangulate
+
+_CORNERS = ("vertex_indices", "vertex_index")
+_COLOURS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
+_UVS = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
+
+
+def read(path: Path) -> Surface:
+    try:  # Told that all faces are triangles, plyfile maps the file rather than reading it face by face.
+        ply = PlyData.read(path, known_list_len={"face": {**dict.fromkeys(_CORNERS, 3), "texcoord": 6}})
+    except PlyElementParseError:
+        ply = PlyData.read(path)
+    points = ply["vertex"].data
+    vertices = np.stack([points[axis] for axis in "xyz"], axis=1).astype(np.float64)
+    if "face" not in ply or ply["face"].count == 0:
+        return Surface(vertices, np.zeros((0, 3), np.int32))
+    rows = ply["face"].data
+    corners, sizes = _flattened(rows[next(name for name in _CORNERS if name in rows.dtype.names)])
+    triangles = triangulate(vertices, corners, sizes)
+    faces = corners[triangles]
+    surface = Surface(vertices, faces)
+    if not faces.size or faces.min() < 0 or faces.max() >= len(vertices):
+        return surface
+    polygon = np.repeat(np.arange(len(sizes)), np.maximum(sizes - 2, 0))
+
+    names = [line.split(None, 1)[1].strip() for line in ply.comments if line.lower().startswith("texturefile ")]
+    uvs = None
+    if names and "texcoord" in rows.dtype.names:
+        uvs = _flattened(rows["texcoord"])[0].reshape(len(corners), 2)[triangles]
+    elif names and (columns := _columns(points, _UVS)) is not None:
+        uvs = columns[faces]
+    if uvs is not None:
+        materials = tuple(Material(texture=texture_beside(path, name)) for name in names)
+        lost = [missing(name) for name, material in zip(names, materials, strict=True) if not material.texture]
+        slots = np.maximum(rows["texnumber"][polygon], 0) if "texnumber" in rows.dtype.names else None
+        return Surface(vertices, faces, materials, slots, uvs, colour_fault="; ".join(lost))
+    if (colours := _columns(points, _COLOURS)) is not None:
+        return replace(surface, colours=_linear(colours)[faces])
+    if (colours := _columns(rows, _COLOURS)) is not None:
+        return replace(surface, colours=np.repeat(_linear(colours)[polygon, None], 3, axis=1))
+    return surface
+
+
+def _flattened(lists: Array) -> tuple[Array, Array]:
+    if lists.dtype == object:
+        return np.concatenate(list(lists)), np.fromiter(map(len, lists), np.int64, len(lists))
+    return np.array(lists).ravel(), np.full(len(lists), lists.shape[1])
+
+
+def _columns(rows: Array, spellings: tuple[tuple[str, ...], ...]) -> Array | None:
+    names = next((names for names in spellings if set(names) <= set(rows.dtype.names or ())), None)
+    return None if names is None else np.stack([rows[name] for name in names], axis=1)
+
+
+def _linear(colours: Array) -> Array:
+    """Stored colours are sRGB: floats up to 1, or whole numbers of 8 or 16 bits."""
+    highest = colours.max()
+    full = 1 if colours.dtype.kind == "f" and highest <= 1.5 else 255 if highest <= 255 else 65535
+    return srgb_to_linear(colours / full).astype(np.float32)
+
+
+def write_ply(path: Path, vertices: Array, faces: Array, colours: Array, scalars: Mapping[str, Array]) -> None:
+    """Binary PLY with (n, 3) uint8 colours and named values per vertex."""
+    # Many readers take only float32 positions, so doubles are kept for coordinates that need them.
+    far = np.abs(vertices).max() > 100 * np.ptp(vertices - vertices[0])
+    columns = {
+        **dict(zip("xyz", vertices.T.astype("<f8" if far else "<f4"), strict=True)),
+        **dict(zip(_COLOURS[0], colours.T.astype("u1"), strict=True)),
+        **{name: values.astype("<f4") for name, values in scalars.items()},
+    }
+    points = np.empty(len(vertices), [(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        points[name] = column
+    triangles = np.empty(len(faces), [("size", "u1"), ("corners", "<i4", 3)])
+    triangles["size"], triangles["corners"] = 3, faces
+    # plyfile writes list properties one row at a time, which takes seconds for each million faces.
+    header = PlyData([PlyElement.describe(points, "vertex")], byte_order="<").header.removesuffix("end_header")
+    header += f"element face {len(faces)}\nproperty list uchar int vertex_indices\nend_header\n"
+    with path.open("wb") as file:
+        file.writelines((header.encode(), points.data, triangles.data))

@@ -1,0 +1,1 @@
+"""Cameras, the renderers and data set files. `cameras` needs only NumPy."""
