@@ -32,6 +32,14 @@ def bounds_of(points: Array) -> Array:
     return np.array([[column.min(), column.max()] for column in points.T]).T
 
 
+def display_shift(bounds: Array) -> Array:
+    """What to take from coordinates in this box before they become float32: nothing, unless they are far out."""
+    size = float(np.linalg.norm(bounds[1] - bounds[0]))
+    if np.abs(bounds).max() <= 100 * size:
+        return np.zeros(3)
+    return np.round(bounds.mean(axis=0), -int(np.floor(np.log10(size))))
+
+
 def spiral(count: int, lowest: float = -1.0) -> Array:
     """(count, 3) unit vectors spread evenly from z = `lowest` up to the pole: a Fibonacci lattice."""
     index = np.arange(count)

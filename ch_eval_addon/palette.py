@@ -24,8 +24,13 @@ class Map:
     def span(self, limit: float) -> tuple[float, float]:
         return (-limit if self.signed else 0.0, limit) if self.is_length else (0.0, 1.0)
 
-    def colours(self, values: Array, limit: float) -> Array:
-        """(n, 3) uint8 sRGB; values beyond `limit` take the end colours."""
+    def colours(self, values: Array, limit: float, tolerance: float = 0.0) -> Array:
+        """(n, 3) uint8 sRGB. Values beyond `limit` take the end colours.
+
+        With a `tolerance` the scale has flat bands: within it, within twice it, and beyond.
+        """
+        if tolerance and self.is_length:
+            values, limit = np.clip(np.trunc(values / tolerance), -2, 2), 2
         positions = np.linspace(*self.span(limit), len(self.stops))
         channels = [np.interp(values, positions, channel) for channel in zip(*self.stops, strict=True)]
         return np.rint(np.stack(channels, axis=-1)).astype(np.uint8)
@@ -51,3 +56,10 @@ def round_up(value: float) -> float:
     """The next of 1, 1.5, 2, 3, 4, 5, 6, 8 times a power of ten: a limit that reads well on a legend."""
     power = 10.0 ** math.floor(math.log10(value))
     return next(step * power for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if step * power >= value * (1 - 1e-9))
+
+
+def histogram(quantiles: list[float], span: tuple[float, float], bins: int) -> Array:
+    """Share of the area in each of `bins` equal steps of `span`, the end ones taking all that lies beyond."""
+    below = np.interp(np.linspace(*span, bins + 1), quantiles, np.linspace(0, 1, len(quantiles)))
+    below[0], below[-1] = 0, 1
+    return np.diff(below)

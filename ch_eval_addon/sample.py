@@ -1,12 +1,15 @@
 """The demo's object: a painted amphora with two handles and a band of relief, 42 cm tall, made from formulas."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from .arrays import Array, unit
+from .store import Store, file_hash
+from .surface.formats.glb_writer import glb_bytes
 from .surface.model import Material, Surface, join
 from .surface.textures import encode
 from .surface.topology import tidy
@@ -86,3 +89,15 @@ def amphora() -> Surface:
     glazed = np.full((*radius.shape, 2), 0.9)
     handles = [_grid(np.stack([s * radius, -s * depth, height], axis=-1), glazed, body.materials[0]) for s in (1, -1)]
     return replace(tidy(join([body, *handles])), notes=())
+
+
+def save_amphora(out: Path) -> Path:
+    """Put the sample in an output folder, as a GLB."""
+
+    def build(folder: Path) -> None:
+        (folder / "amphora.glb").write_bytes(glb_bytes(amphora()))
+
+    with Store.open(out) as store:
+        store.build("sample", file_hash(Path(__file__)), build)
+        store.publish()
+    return out / "amphora.glb"

@@ -90,6 +90,9 @@ class Settings:
         "", "scores", "Cameras",
         "The cameras that were estimated with the candidate (COLMAP, OpenMVG or NeRF JSON), to align it by",
         path="file")
+    reference_cameras: str = option(
+        "", "scores", "Reference cameras",
+        "The same cameras in the reference's coordinates, if the images were not rendered here", path="file")
     input_views: str = option(
         "", "scores", "Input views",
         "The training views that a ready candidate was made from, for the evidence map: all, or names with commas")

@@ -1,0 +1,1 @@
+"""Placing a candidate on the reference. `policy.align` is the way in."""

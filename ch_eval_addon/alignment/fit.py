@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from .judge import Judge, Verdict
-from .refine import refine, settle_by_colour
+from .refine import refine, residual, settle_by_colour
 from .search import DISTINCT, Lead, Search
 from .shape import Shape
 from .similarity import scale_of, separation
@@ -23,7 +23,6 @@ _ENOUGH = 0.55, 0.2
 class Found:
     pose: Array
     rivals: list[Array]
-    keeps_placement: bool  # the pose that was offered is as good as any
 
 
 class Fitter:
@@ -67,14 +66,27 @@ class Fitter:
         if offered is not None:
             own = verdicts[-1]
             if own.cost < best.cost + _MARGIN and self.apart(own.pose, offered) < DISTINCT:
-                return Found(offered, [], True)
+                return Found(offered, [])
         poses = [best.pose]
         for verdict in sorted(verdicts, key=lambda verdict: verdict.cost):
             if verdict.cost < best.cost + _MARGIN and all(self.apart(pose, verdict.pose) > DISTINCT for pose in poses):
                 poses.append(verdict.pose)
         self.debug = sorted((round(v.cost, 2), round(self.apart(best.pose, v.pose), 2)) for v in verdicts)
         self.verdicts = verdicts
-        return Found(self.polish(best.pose), poses[1:], False)
+        return Found(self.polish(best.pose), poses[1:])
+
+    def nearby(self, pose: Array) -> Array:
+        """The best pose that can be reached from this one without a search."""
+        return self.polish(pose, spread=0.15, leashed=False)
+
+    def is_fragment(self, pose: Array) -> bool:
+        """Whether one shape is a small piece that lies closely on the other, which no search would find."""
+        overlaps = self.overlaps(pose)
+        if min(overlaps) >= 0.3:
+            return False
+        shapes = (self.reference, self.candidate) if overlaps[0] > overlaps[1] else (self.candidate, self.reference)
+        moved = pose if overlaps[0] > overlaps[1] else np.linalg.inv(pose)
+        return residual(*shapes, moved) < 0.02 * scale_of(moved) * shapes[0].radius
 
     def polish(self, pose: Array, *, spread: float = 0.05, scaled: bool = True, leashed: bool = True) -> Array:
         pose, stiffness = refine(self.reference, self.candidate, pose, spread=spread, scaled=scaled, leashed=leashed)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from plyfile import PlyData, PlyElement, PlyElementParseError
 
-from ...arrays import Array, srgb_to_linear
+from ...arrays import Array, bounds_of, display_shift, srgb_to_linear
 from ..model import Material, Surface
 from ..textures import missing, texture_beside
 from .polygons import triangulate
@@ -74,7 +74,7 @@ def _linear(colours: Array) -> Array:
 def write_ply(path: Path, vertices: Array, faces: Array, colours: Array, scalars: Mapping[str, Array]) -> None:
     """Binary PLY with (n, 3) uint8 colours and named values per vertex."""
     # Many readers take only float32 positions, so doubles are kept for coordinates that need them.
-    far = np.abs(vertices).max() > 100 * np.ptp(vertices - vertices[0])
+    far = display_shift(bounds_of(vertices)).any()
     columns = {
         **dict(zip("xyz", vertices.T.astype("<f8" if far else "<f4"), strict=True)),
         **dict(zip(_COLOURS[0], colours.T.astype("u1"), strict=True)),

@@ -1,0 +1,57 @@
+"""The Python interface. Keyword arguments are the settings, named as on the command line with underscores."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .errors import EvaluationError as EvaluationError
+from .errors import InputError as InputError
+from .progress import Progress, silent
+from .request import Request, Source, default_out
+from .results import Results as Results
+from .settings import Settings
+
+File = str | os.PathLike[str]
+
+
+def _execute(reference: File, out: File | None, progress: Progress, settings: dict[str, Any], **steps: Any) -> Path:
+    Settings.of(settings)  # Refuse a wrong setting before the slow imports.
+    from .pipeline import execute
+
+    source = _source(reference)
+    folder = Path(out or default_out(source.path.stem)).expanduser().absolute()
+    execute(Request(source, folder, settings, **steps), progress)
+    return folder
+
+
+def _source(file: File) -> Source:
+    return Source(Path(file).expanduser().absolute())
+
+
+def render(reference: File, *, out: File | None = None, progress: Progress = silent, **settings: Any) -> Path:
+    """Render the reference's training and test views, and give the folder that holds them."""
+    return _execute(reference, out, progress, settings, train=True) / "views"
+
+
+def run(
+    reference: File, method: str | None = None, *, out: File | None = None, progress: Progress = silent, **settings: Any
+) -> Results:
+    """Render the reference, have a method rebuild it, and score what the method made."""
+    settings |= {"method": method} if method else {}
+    return Results.load(_execute(reference, out, progress, settings, train=True, generate=True, score=True))
+
+
+def compare(
+    reference: File,
+    candidates: File | Iterable[File],
+    *more: File,
+    out: File | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Results:
+    """Score ready models against the reference."""
+    files = [candidates, *more] if isinstance(candidates, str | os.PathLike) else [*candidates, *more]
+    if not files:
+        raise InputError("There is no candidate to compare")
+    return Results.load(_execute(reference, out, progress, settings, score=True, candidates=tuple(map(_source, files))))

@@ -1,0 +1,117 @@
+"""What the stages of one job share."""
+
+import time
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..alignment.shape import Shape
+from ..progress import Progress
+from ..request import Request
+from ..settings import DEFAULT_TOLERANCE, Settings
+from ..store import Store, key_of
+from ..surface.exposure import Orientation, orientation
+from ..surface.index import Index
+from ..units import Length, unit_name
+from ..views.cameras import SPLITS, Camera, Rig, place_rig, reach_of
+from ..views.dataset import read_transforms
+from .models import load_reference
+
+# Part of every key. Raise it when a change alters any image, pose or score, so that no old work is reused.
+DEFINITIONS = 1
+
+
+class Context:
+    store: Store
+    rig: Rig
+    weights: Any  # tells one set of LPIPS weights from another
+
+    def __init__(self, request: Request, settings: Settings, progress: Progress) -> None:
+        self.request, self.settings, self.progress = request, settings, progress
+        self.warnings = list(request.notes)
+        self.seconds: dict[str, float] = {}
+        self._clock = time.perf_counter()
+        self.reference = load_reference(request.reference, settings)
+
+    def finished(self, stage: str) -> None:
+        """Book the time since the last call to `stage`."""
+        now = time.perf_counter()
+        self.seconds[stage] = round(self.seconds.get(stage, 0) + now - self._clock, 3)
+        self._clock = now
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def key(self, *inputs: Any) -> str:
+        return key_of(DEFINITIONS, self.reference.surface.fingerprint, *inputs)
+
+    def length(self, text: str) -> float:
+        surface = self.reference.surface
+        return Length.parse(text).resolve(diagonal=surface.diagonal, metres_per_unit=surface.metres_per_unit)
+
+    @property
+    def tolerance(self) -> float:
+        return self.length(self.settings.tolerance or DEFAULT_TOLERANCE)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.reference.surface)
+
+    @cached_property
+    def facing(self) -> Orientation:
+        return orientation(self.index)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.index, self.settings.seed)
+
+    def open(self, store: Store) -> None:
+        """Settle on the cameras, which may be those of the views already in the folder."""
+        self.store, surface = store, self.reference.surface
+        earlier = store.facts("views/train")
+        if earlier and earlier["reference"] != surface.fingerprint:
+            store.drop("views/train")
+            store.drop("views/test")
+            earlier = {}
+        if self.request.rig:
+            self.rig = {split: list(map(Camera.from_json, self.request.rig[split])) for split in SPLITS}
+            return
+        if earlier and not self.request.train:
+            # A model made from those training views has to be tested on the views that were held back from them.
+            given = {name: getattr(self.settings, name) for name in earlier["settings"] if name in self.request.settings}
+            files = {split: store.root / "views" / f"transforms_{split}.json" for split in SPLITS}
+            if given.items() <= earlier["settings"].items():
+                self.settings = replace(self.settings, **earlier["settings"])
+                if store.facts("views/test").get("rig") == earlier["rig"] and all(f.is_file() for f in files.values()):
+                    self.rig = {split: read_transforms(path) for split, path in files.items()}
+                    return
+            else:
+                self.warn("The folder's training views have other camera settings, so a test view may repeat one.")
+        self.rig = place_rig(surface.centre, reach_of(surface.vertices, surface.centre), self.settings)
+
+    def describe_reference(self) -> dict[str, Any]:
+        surface = self.reference.surface
+        origin = "scene" if self.reference.source.objects else "format"
+        return self.reference.describe() | {
+            "name": self.reference.name,
+            "units": unit_name(surface.metres_per_unit),
+            "metres_per_unit": surface.metres_per_unit,
+            "units_from": "user" if self.settings.units != "auto" else origin if surface.metres_per_unit else None,
+            "bounds": surface.bounds.tolist(),
+            "diagonal": surface.diagonal,
+            "area": self.index.area,
+            "accuracy": self.length(self.settings.accuracy) if self.settings.accuracy else None,
+        }
+
+    def describe_rig(self) -> dict[str, Any]:
+        cameras = [camera for split in SPLITS for camera in self.rig[split]]
+        radii = np.linalg.norm([camera.position - self.reference.surface.centre for camera in cameras], axis=1)
+        return {
+            **{split: len(self.rig[split]) for split in SPLITS},
+            "placed_by": "user" if self.request.rig else "spiral",
+            "radius": float(np.median(radii)),
+            "focal_px": cameras[0].focal_px,
+        }

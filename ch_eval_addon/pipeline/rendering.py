@@ -1,0 +1,98 @@
+"""The views stage: pictures of the reference and of aligned candidates, in one look."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..parallel import thread_map
+from ..progress import counted
+from ..views import scene
+from ..views.cameras import SPLITS, Camera
+from ..views.dataset import image_path, write_image, write_transforms
+from ..views.unlit import Renderer
+from .context import Context
+from .models import Model
+
+
+def look_for(context: Context, *models: Model) -> str:
+    """The chosen look, except that unlit gives way to "clay" when any of the models has no colour."""
+    if context.settings.look == "scene":
+        return "scene"
+    return "unlit" if all(model.surface.has_colour for model in models) else "clay"
+
+
+def _key(context: Context, look: str, cameras: list[Camera], *more: Any) -> str:
+    lighting = scene.identity(context.settings, context.request.blend) if look == "scene" else None
+    return context.key(look, lighting, [camera.to_json() for camera in cameras], *more)
+
+
+def _draw(context: Context, model: Model, matrix: Array, look: str, targets: dict[Path, Camera], step: str) -> None:
+    for folder in {path.parent for path in targets}:
+        folder.mkdir(parents=True, exist_ok=True)
+    if look == "scene":
+        with context.store.scratch() as folder:
+            scene.render(
+                model.surface, model.source.objects, matrix, targets, context.settings, context.request.blend,
+                folder=Path(folder), log=context.store.log("blender"), progress=lambda _, share: context.progress(step, share),
+            )  # fmt: skip
+        return
+    try:
+        renderer = Renderer(model.surface.transformed(matrix), colour=look == "unlit")
+    except InputError as error:
+        raise InputError(f"{model.source.label}: {error}") from None
+
+    def draw(path: Path) -> None:
+        write_image(path, renderer.render(targets[path]))
+
+    list(counted(thread_map(draw, targets), len(targets), step, context.progress))
+
+
+def _check_framing(context: Context, cameras: list[Camera]) -> None:
+    """Only a radius or cameras that the user chose can miss the object."""
+    if not (context.request.rig or context.settings.radius):
+        return
+    points = context.index.sample(2000, np.random.default_rng(0)).points
+    shares = np.array([camera.in_frame(points).mean() for camera in cameras])
+    if not shares.any():
+        raise InputError("No camera sees the reference; place the cameras again")
+    if shares.min() < 1:
+        context.warn("The reference is not whole in every view.")
+
+
+def reference_views(context: Context, split: str, look: str = "") -> list[Path]:
+    """The images of one split. Those in a look other than the reference's own go to a folder named after it."""
+    reference, cameras = context.reference, context.rig[split]
+    if not cameras:
+        raise InputError(f"There is no {'training' if split == 'train' else split} camera")
+    own = look_for(context, reference)
+    look = look or own
+    top = "views" if look == own else look
+    rig = [camera for name in SPLITS for camera in context.rig[name]]
+    rig_key = context.key([camera.to_json() for camera in rig])
+    _check_framing(context, cameras)
+
+    def build(folder: Path) -> dict[str, Any]:
+        targets = {image_path(folder / top, split, camera): camera for camera in cameras}
+        _draw(context, reference, np.eye(4), look, targets, f"Rendering the {'training' if split == 'train' else split} views")
+        write_transforms(folder / top, split, cameras, rig)
+        return {"reference": reference.surface.fingerprint, "rig": rig_key, "settings": context.settings.values("cameras")}
+
+    folder = context.store.build(f"{top}/{split}", _key(context, look, cameras, rig_key), build)
+    return [image_path(folder / top, split, camera) for camera in cameras]
+
+
+def candidate_views(context: Context, model: Model, matrix: Array, look: str) -> tuple[list[Path], str]:
+    """The aligned candidate's test images, and their key."""
+    cameras = context.rig["test"]
+    key = _key(context, look, cameras, model.surface.fingerprint, matrix.tolist())
+
+    def paths(folder: Path) -> list[Path]:
+        return [image_path(folder / "candidates" / model.name, "views", camera) for camera in cameras]
+
+    def build(folder: Path) -> None:
+        _draw(context, model, matrix, look, dict(zip(paths(folder), cameras, strict=True)), f"Rendering {model.name}")
+
+    return paths(context.store.build(f"candidates/{model.name}/views", key, build)), key

@@ -1,0 +1,167 @@
+"""The scores stage: each candidate's geometry and image scores, put together with what must be said about them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..metrics import SCORES, Missing, recorded
+from ..metrics.image import mean_scores, score_view
+from ..parallel import thread_map
+from ..progress import counted
+from ..report.pictures import Pictures
+from ..results import Alignment, Candidate, Scores
+from ..views.dataset import read_image
+from .context import Context
+from .measuring import given_pose, measured
+from .models import Model
+from .rendering import candidate_views, look_for, reference_views
+
+_IMAGE = "image.json"
+
+
+@dataclass(frozen=True)
+class Scored:
+    candidate: Candidate
+    pictures: Pictures
+
+
+def check_scoring(context: Context) -> None:
+    """Raise now what would otherwise come after the long work."""
+    given_pose(context)
+    accuracy = context.length(context.settings.accuracy) if context.settings.accuracy else 0.0
+    if context.tolerance < accuracy:
+        context.warn(
+            "The tolerance is finer than the reference's stated accuracy, so the reference cannot prove it met."
+        )
+
+
+def score(context: Context, models: list[Model]) -> list[Scored]:
+    geometry = {model.name: measured(context, model) for model in models}
+    withheld = {model.name: _why_no_images(context, model, geometry[model.name][0]) for model in models}
+    looks = {model.name: look_for(context, context.reference, model) for model in models if not withheld[model.name]}
+    views: dict[str, list[dict[str, Any]]] = {}
+    pictures = {name: Pictures(folder, []) for name, (_, folder) in geometry.items()}
+    for look in dict.fromkeys(looks.values()):
+        truth = reference_views(context, "test", look)
+        drawn = {
+            model.name: candidate_views(context, model, np.array(geometry[model.name][0]["alignment"]["matrix"]), look)
+            for model in models
+            if looks.get(model.name) == look
+        }
+        context.finished("views")
+        views |= _image_scores(context, truth, drawn)
+        context.finished("images")
+        for name, (paths, _) in drawn.items():
+            pictures[name].views.extend(zip(truth, paths, strict=True))
+    for name in withheld.keys() - looks.keys():
+        context.store.drop(f"candidates/{name}/views")
+        context.store.drop(f"candidates/{name}/image")
+    if context.settings.metrics != "image":
+        _warn_of_signs(context)
+    return [
+        Scored(_candidate(context, m, geometry[m.name][0], views.get(m.name, []), looks.get(m.name), withheld[m.name]), pictures[m.name])
+        for m in models
+    ]  # fmt: skip
+
+
+def _why_no_images(context: Context, model: Model, found: dict[str, Any]) -> str:
+    if found["alignment"]["status"] == "failed":
+        return "the alignment failed"
+    if context.settings.metrics == "geometry":
+        return "not asked for"
+    faults = [f"{m.source.label}: {m.surface.colour_fault}" for m in (context.reference, model) if m.surface.colour_fault]
+    return "; ".join(faults)
+
+
+def _image_scores(
+    context: Context, truth: list[Path], drawn: dict[str, tuple[list[Path], str]]
+) -> dict[str, list[dict[str, Any]]]:
+    """Candidates are scored together inside each view, so that the reference's share of the work is done once."""
+    settings, store, cameras = context.settings, context.store, context.rig["test"]
+    keys = {name: context.key(key, settings.backdrop, settings.lpips, context.weights) for name, (_, key) in drawn.items()}
+    fresh: dict[str, list[dict[str, Any]]] = {
+        name: [] for name in drawn if not store.find(f"candidates/{name}/image", keys[name])
+    }
+    if fresh:
+        for index in counted(range(len(cameras)), len(cameras), "Scoring the views", context.progress):
+            reference, *others = thread_map(read_image, [truth[index], *(drawn[name][0][index] for name in fresh)])
+            for rows, scores in zip(fresh.values(), score_view(reference, others, settings), strict=True):
+                rows.append({"name": cameras[index].name, **scores})
+
+    def stored(name: str) -> list[dict[str, Any]]:
+        file = Path("candidates", name, _IMAGE)
+
+        def build(folder: Path) -> None:
+            (folder / file).parent.mkdir(parents=True)
+            (folder / file).write_text(json.dumps(fresh[name], allow_nan=False), encoding="utf-8")
+
+        return json.loads((store.build(f"candidates/{name}/image", keys[name], build) / file).read_bytes())
+
+    return {name: stored(name) for name in drawn}
+
+
+def _warn_of_signs(context: Context) -> None:
+    facing = context.facing
+    if facing.doubt:
+        context.warn(f"The sign of a distance cannot be trusted with this reference: {facing.doubt}.")
+    elif facing.outward < 0:
+        context.warn("The reference is inside out; signs were reversed so that positive is still outside.")
+    elif facing.open:
+        context.warn("The reference is an open surface, so positive means the side that its normals point to.")
+
+
+def _absent(group: str, reason: str) -> dict[str, Any]:
+    return recorded({score.key: Missing(reason) for score in SCORES[group]})
+
+
+def _candidate(
+    context: Context, model: Model, found: dict[str, Any], views: list[dict[str, Any]], look: str | None, withheld: str
+) -> Candidate:
+    settings, alignment = context.settings, Alignment.known(found["alignment"])
+    reason = "the alignment failed" if alignment.status == "failed" else "not asked for"
+    geometry = found.get("geometry") or _absent("geometry", reason)
+    verdict = None
+    if settings.tolerance and "geometry" in found:
+        verdict = "pass" if min(geometry["precision"], geometry["recall"]) >= settings.required_share / 100 else "fail"
+    unknown = "the views that it was made from are not known; name them with the input-views setting"
+    no_evidence = dict.fromkeys(("unseen_share", "seen", "unseen"), Missing(unknown if "geometry" in found else reason))
+    generation = model.generation and {key: value for key, value in model.generation.items() if key != "cameras"}
+    warnings = [*(generation["warnings"] if generation else ()), *_about(alignment), *found["warnings"]]
+    if look == "clay":
+        plain = "The candidate" if context.reference.surface.has_colour else "The reference"
+        warnings.append(f"{plain} has no colour, so both were drawn in clay; do not pool these with colour scores.")
+    if withheld not in ("", reason, "not asked for"):
+        warnings.append(f"Image scores are withheld. {withheld}.")
+    return Candidate(
+        name=model.name,
+        source=model.describe(),
+        generation=generation,
+        alignment=alignment,
+        geometry=Scores(geometry),
+        geometry_visible=Scores(found.get("geometry_visible") or geometry),
+        image=Scores(mean_scores(views) if views else _absent("image", withheld)),
+        views=list(map(Scores, views)),
+        look=look,
+        evidence=Scores(found.get("evidence") or recorded(no_evidence)),
+        verdict=verdict,
+        curve=found.get("curve"),
+        maps=found.get("maps"),
+        warnings=warnings,
+    )
+
+
+def _about(alignment: Alignment) -> list[str]:
+    warnings = [alignment.message] if alignment.message else []
+    if alignment.status == "failed":
+        return warnings
+    if alignment.scale_fitted:
+        warnings.append("The size was fitted, so the scores prove shape only; absolute size is untested.")
+    if overlap := alignment.overlap:
+        if overlap["candidate"] < 0.75 * overlap["reference"]:
+            warnings.append("The reference covers only part of the candidate, so the rest counts as invented.")
+        elif overlap["reference"] < 0.75 * overlap["candidate"]:
+            warnings.append("The candidate covers only part of the reference, so the rest counts as missing.")
+    return warnings

@@ -1,0 +1,89 @@
+"""`report.html`: one file that needs no network and no script."""
+
+import base64
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import jinja2
+import numpy as np
+
+from ..arrays import Array, display_shift
+from ..maps import map_file, read_mapped
+from ..metrics import SCORES
+from ..palette import MAPS
+from ..results import Candidate, Results
+from ..settings import BACKDROPS, OPTIONS
+from . import charts
+from .pictures import Pictures, from_all_sides, painted, side_by_side
+from .tables import ARROWS, Wording
+
+_RANKED_BY = "lpips_masked"
+
+
+def _picture(rgb: Array) -> str:
+    data = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
+    return "data:image/jpeg;base64," + base64.b64encode(data).decode()
+
+
+def _chart(draw: Callable[[Any], None], height: float = 2.2) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(charts.svg(draw, height)).decode()
+
+
+def _maps(candidate: Candidate, pictures: Pictures, limit: float, wording: Wording) -> list[dict[str, Any]]:
+    maps, bounds = [], np.array(wording.results.reference["bounds"])
+    for name in candidate.maps["names"] if candidate.maps else ():
+        assert candidate.maps is not None
+        spec, quantiles = MAPS[name], candidate.maps["quantiles"].get(name)
+        sides = from_all_sides(painted(read_mapped(map_file(pictures.maps, name)), spec, limit), bounds, 400)
+        maps.append({
+            "spec": spec,
+            "sides": {side: _picture(image) for side, image in sides.items()},
+            "legend": _chart(partial(charts.legend, spec=spec, limit=limit, wording=wording), 0.85),
+            "histogram": quantiles and _chart(partial(charts.spread, spec=spec, quantiles=quantiles, limit=limit, wording=wording)),
+        })  # fmt: skip
+    return maps
+
+
+def _views(candidate: Candidate, pictures: Pictures, backdrop: float) -> list[dict[str, Any]]:
+    ranked = sorted((view[_RANKED_BY], index) for index, view in enumerate(candidate.views) if view[_RANKED_BY] is not None)
+    places = {"Best": 0, "Median": len(ranked) // 2, "Worst": -1} if ranked else {}
+    return [
+        {
+            "rank": rank,
+            "scores": candidate.views[ranked[place][1]],
+            "images": list(map(_picture, side_by_side(*pictures.views[ranked[place][1]], backdrop, 560))),
+        }
+        for rank, place in places.items()
+    ]
+
+
+def write_report(path: Path, results: Results, pictures: list[Pictures]) -> None:
+    wording, limit = Wording(results), results.limit
+    sections = [
+        {
+            "candidate": candidate,
+            "maps": _maps(candidate, own, limit, wording),
+            "curve": candidate.curve and _chart(partial(charts.f_curve, curve=candidate.curve, wording=wording)),
+            "views": _views(candidate, own, BACKDROPS[results.settings["backdrop"]]),
+            "by_view": [
+                _chart(partial(charts.by_view, candidate=candidate, key=score.key, label=wording.label(score)))
+                for score in SCORES["image"]
+                if score.key in (_RANKED_BY, "psnr_masked") and candidate.image[score.key] is not None
+            ],
+        }
+        for candidate, own in zip(results.candidates, pictures, strict=True)
+    ]
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    page = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
+        results=results,
+        wording=wording,
+        sections=sections,
+        scores=SCORES,
+        arrows=ARROWS,
+        options=OPTIONS,
+        shift=display_shift(np.array(results.reference["bounds"])).tolist(),
+    )
+    path.write_text(page, encoding="utf-8", errors="replace")
