@@ -78,7 +78,7 @@ def with_clutter(surface, random):
     return join([surface, shell, *sheets])
 
 
-KINDS = ("bent", "plinth", "clutter", "half candidate", "half reference")
+KINDS = ("bent", "noise", "plinth", "clutter", "half candidate", "half reference")
 
 
 def case(scan, kind, random):
@@ -86,6 +86,8 @@ def case(scan, kind, random):
     candidate = warped(coarse(scan, random.integers(60, 120), random), random.uniform(0.005, 0.02), random)
     if kind == "plinth":
         candidate = with_plinth(candidate)
+    elif kind == "noise":
+        candidate = replace(scan, vertices=scan.vertices + random.normal(0, 0.003 * scan.diagonal, scan.vertices.shape))
     elif kind == "clutter":
         candidate = with_clutter(candidate, random)
     elif kind == "half candidate":

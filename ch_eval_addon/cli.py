@@ -53,7 +53,10 @@ def _add_settings(parser: argparse.ArgumentParser, groups: Sequence[str]) -> Non
             details = {"type": type(default), "metavar": placeholder}
         aside = f" (default: {default})" if default else f" (or ${spec.variable})" if spec.variable else ""
         sections.get(spec.group, parser).add_argument(
-            f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=(spec.help + aside).replace("%", "%%"), **details
+            f"--{name.replace('_', '-')}",
+            default=argparse.SUPPRESS,
+            help=(spec.help + aside).replace("%", "%%"),
+            **details,
         )
 
 
@@ -73,7 +76,9 @@ def _parser() -> argparse.ArgumentParser:
 
     scan = "The scan to measure against: GLB, glTF, OBJ, PLY or STL"
     command(_demo, "Run the main job on a sample amphora", _GROUPS)
-    command(_run, "Render a scan, rebuild it with a method, and score the result", _GROUPS).add_argument("reference", help=scan)
+    command(_run, "Render a scan, rebuild it with a method, and score the result", _GROUPS).add_argument(
+        "reference", help=scan
+    )
     compare = command(_compare, "Score ready models against a scan", [g for g in _GROUPS if g != "method"])
     compare.add_argument("reference", help=scan)
     compare.add_argument("candidates", nargs="+", metavar="candidate", help="A model to score")

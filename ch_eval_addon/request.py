@@ -42,7 +42,11 @@ class Request:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Request":
         candidates = tuple(map(Source.from_json, values["candidates"]))
-        typed = {"reference": Source.from_json(values["reference"]), "out": Path(values["out"]), "candidates": candidates}
+        typed = {
+            "reference": Source.from_json(values["reference"]),
+            "out": Path(values["out"]),
+            "candidates": candidates,
+        }
         return cls(**values | typed)
 
     def to_json(self) -> dict[str, Any]:

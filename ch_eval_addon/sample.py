@@ -53,13 +53,25 @@ def _painting() -> Array:
     sweep = np.linspace(0, 2 * np.pi, 40)
     leaf = np.stack([np.sin(sweep) * (1 - np.cos(sweep)) * 0.07, (1 - np.cos(sweep)) / 2], axis=1)
     # Palmettes of unequal size, so that the two sides of the vase differ.
-    for u, v, size, leaves in ((0.75, 0.335, 0.135, 11), (0.25, 0.35, 0.09, 7), (0.5, 0.33, 0.06, 5), (0.75, 0.625, 0.06, 7)):
+    for u, v, size, leaves in (
+        (0.75, 0.335, 0.135, 11),
+        (0.25, 0.35, 0.09, 7),
+        (0.5, 0.33, 0.06, 5),
+        (0.75, 0.625, 0.06, 7),
+    ):
         for angle in np.linspace(-1.25, 1.25, leaves):
             turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
             stroke(leaf @ turn * size * (1 - 0.22 * abs(angle)) + [u, v], 0)
         stroke(np.stack([np.cos(sweep), np.sin(sweep)], axis=1) * size * 0.1 + [u, v], 0, _CREAM)
     coil = np.linspace(0, 5 * np.pi, 120)
-    for u, v, side in ((0.61, 0.44, 1), (0.89, 0.44, -1), (0.63, 0.325, -1), (0.87, 0.325, 1), (0.13, 0.4, 1), (0.37, 0.4, -1)):
+    for u, v, side in (
+        (0.61, 0.44, 1),
+        (0.89, 0.44, -1),
+        (0.63, 0.325, -1),
+        (0.87, 0.325, 1),
+        (0.13, 0.4, 1),
+        (0.37, 0.4, -1),
+    ):
         stroke(np.stack([side * np.cos(coil), np.sin(coil)], axis=1) * coil[:, None] * 0.0018 + [u, v], 7)
     wear = cv2.resize(np.random.default_rng(0).normal(0, 3, (128, 128)), (_SIZE, _SIZE), interpolation=cv2.INTER_CUBIC)
     return np.clip(image + wear[..., None], 0, 255).astype(np.uint8)

@@ -1,5 +1,6 @@
 """Finding the pose with no help: search, judge, refine, and say how sure the answer is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,9 +15,10 @@ from .similarity import scale_of, separation
 
 _FINALISTS = 10
 _MARGIN = 0.15  # a rival whose cost is within this of the best cannot be told from it
-_OVERLAP = 3.0  # cost of losing all overlap; keeps a fit of a small part from beating a fit of the whole
-# The overlap that the better covered shape needs, and that the other needs, for a fit to count.
-_ENOUGH = 0.55, 0.2
+_CONTENDING = 0.6
+_OVERLAP = 2.0  # cost of losing all overlap; keeps a fit of a small part from beating a fit of the whole
+# For a fit to count: the overlap that the better covered shape needs, that the other needs, and both together.
+_ENOUGH = 0.55, 0.2, 1.0
 
 
 @dataclass(frozen=True)
@@ -40,32 +42,40 @@ class Fitter:
 
     def holds(self, pose: Array) -> bool:
         overlaps = self.overlaps(pose)
-        return max(overlaps) >= _ENOUGH[0] and min(overlaps) >= _ENOUGH[1]
+        return max(overlaps) >= _ENOUGH[0] and min(overlaps) >= _ENOUGH[1] and sum(overlaps) >= _ENOUGH[2]
 
     def apart(self, first: Array, second: Array) -> float:
         """How far two poses differ, in radii of the smaller shape."""
         points = self.candidate.coarse.points
         return separation(first, second, points) / min(1.0, scale_of(first))
 
-    def _verdicts(self, leads: list[Lead]) -> list[Verdict]:
-        # Bend the shape that is covered onto the one that covers it, and the same one for every lead.
-        reverse = leads[0].overlaps[1] > leads[0].overlaps[0] + 0.05
+    def _judge(self, lead: Lead) -> Callable[[Array], Verdict]:
+        # Bend the shape that is covered onto the one that covers it, and the same one for every pose.
+        reverse = lead.overlaps[1] > lead.overlaps[0] + 0.05
         judge = Judge(self.reference, self.candidate) if reverse else Judge(self.candidate, self.reference)
-        verdicts = []
-        for lead in leads:
-            verdict = judge(np.linalg.inv(lead.pose) if reverse else lead.pose)
+
+        def verdict_on(start: Array) -> Verdict:
+            verdict = judge(np.linalg.inv(start) if reverse else start)
             pose = np.linalg.inv(verdict.pose) if reverse else verdict.pose
-            verdicts.append(Verdict(pose, verdict.cost - _OVERLAP * sum(self.overlaps(pose)) / 2))
-        return verdicts
+            return Verdict(pose, verdict.cost - _OVERLAP * sum(self.overlaps(pose)) / 2)
+
+        return verdict_on
 
     def find(self, offered: Array | None = None) -> Found:
+        """The best pose. One that is `offered` wins unless another is clearly better."""
         leads = self._search.leads(_FINALISTS)
-        leads = [lead for lead in leads if sum(lead.overlaps) > 0.7 * sum(leads[0].overlaps)] or leads[:1]
-        verdicts = self._verdicts(leads if offered is None else [*leads, self._search.lead(offered)])
+        judge = self._judge(leads[0])
+        verdicts = [judge(lead.pose) for lead in leads if sum(lead.overlaps) >= 0.7 * sum(leads[0].overlaps)]
+        for _ in range(2):  # A rough lead needs more than one bend before it shows what it is worth.
+            least = min(verdict.cost for verdict in verdicts)
+            if sum(verdict.cost < least + _CONTENDING for verdict in verdicts) > 1:
+                verdicts = [judge(v.pose) if v.cost < least + _CONTENDING else v for v in verdicts]
         best = min(verdicts, key=lambda verdict: verdict.cost)
         if offered is not None:
-            own = verdicts[-1]
-            if own.cost < best.cost + _MARGIN and self.apart(own.pose, offered) < DISTINCT:
+            own = judge(offered)
+            if self.apart(best.pose, offered) < DISTINCT / 2 or (
+                own.cost < best.cost + _MARGIN and self.apart(own.pose, offered) < DISTINCT
+            ):
                 return Found(offered, [])
         poses = [best.pose]
         for verdict in sorted(verdicts, key=lambda verdict: verdict.cost):

@@ -53,7 +53,9 @@ def read_centres(path: Path) -> Centres:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (ValueError, KeyError, IndexError, TypeError, struct.error) as error:
-        raise InputError(f"{path}: not a COLMAP, OpenMVG or NeRF camera file ({type(error).__name__}: {error})") from None
+        raise InputError(
+            f"{path}: not a COLMAP, OpenMVG or NeRF camera file ({type(error).__name__}: {error})"
+        ) from None
     if not centres or not np.isfinite(list(centres.values())).all():
         raise InputError(f"{path}: it holds no camera poses, or some that are not finite")
     if len(centres) < len(cameras):

@@ -55,7 +55,9 @@ class Judge:
         stiffness = np.repeat([0.02, *[0.3] * 3, *[1.0] * (size - 4)], 3) * _STIFFNESS * len(start)
         bend, reach = np.zeros(3 * size), 0.15 * scale
         for step in range(_COARSE_STEPS + _FINE_STEPS):
-            own, other = (self._coarse, self._target.coarse) if step < _COARSE_STEPS else (self._fine, self._target.fine)
+            own, other = (
+                (self._coarse, self._target.coarse) if step < _COARSE_STEPS else (self._fine, self._target.fine)
+            )
             points = start + basis @ bend.reshape(size, 3)
             found = other.match(points, normals, own.two_sided)
             offsets, planes = points - other.points[found], other.normals[found]

@@ -48,7 +48,9 @@ class Aligner:
         if settings.matrix:
             start = read_matrix(Path(settings.matrix))
             if settings.align != "refine":
-                return self._judged(self._pose(start), "matrix", scaled=abs(scale_of(start) - 1) > 1e-5, must_hold=False)
+                return self._judged(
+                    self._pose(start), "matrix", scaled=abs(scale_of(start) - 1) > 1e-5, must_hold=False
+                )
         elif settings.cameras:
             by_cameras = self._by_cameras(known_cameras, y_up)
             if settings.align != "refine" or by_cameras.status == "failed":
@@ -70,7 +72,9 @@ class Aligner:
             pose = self._fitter.polish(self._at_own_size(pose), scaled=False)
             rivals = list(map(self._at_own_size, rivals))
         method = "rigid" if settings.align == "rigid" else "similarity"
-        return self._with_rivals(self._judged(pose, method, scaled=method != "rigid", must_hold=not stays), pose, rivals)
+        return self._with_rivals(
+            self._judged(pose, method, scaled=method != "rigid", must_hold=not stays), pose, rivals
+        )
 
     def _movement(self, pose: Array) -> float:
         """How far a fit moves the candidate from where it is, root mean square, in diagonals of the reference."""

@@ -40,7 +40,9 @@ class Grid:
 
 
 @kernel
-def _match(owners: Array, frame: Array, targets: Array, rows: Array, row: int, pose: Array) -> tuple[Vector, int, float, float, float]:
+def _match(
+    owners: Array, frame: Array, targets: Array, rows: Array, row: int, pose: Array
+) -> tuple[Vector, int, float, float, float]:
     """A sample's turned position, its match, its height above that, its squared gap and the normals' product."""
     x = pose[0, 0] * rows[row, 0] + pose[0, 1] * rows[row, 1] + pose[0, 2] * rows[row, 2]
     y = pose[1, 0] * rows[row, 0] + pose[1, 1] * rows[row, 1] + pose[1, 2] * rows[row, 2]
@@ -50,7 +52,11 @@ def _match(owners: Array, frame: Array, targets: Array, rows: Array, row: int, p
         min(max(int((y + pose[1, 3] - frame[1]) * frame[3]), 0), owners.shape[1] - 1),
         min(max(int((z + pose[2, 3] - frame[2]) * frame[3]), 0), owners.shape[2] - 1),
     ]
-    dx, dy, dz = x + pose[0, 3] - targets[found, 0], y + pose[1, 3] - targets[found, 1], z + pose[2, 3] - targets[found, 2]
+    dx, dy, dz = (
+        x + pose[0, 3] - targets[found, 0],
+        y + pose[1, 3] - targets[found, 1],
+        z + pose[2, 3] - targets[found, 2],
+    )
     height = dx * targets[found, 3] + dy * targets[found, 4] + dz * targets[found, 5]
     facing = 0.0
     for axis in range(3):
@@ -86,7 +92,11 @@ def _fit(owners: Array, frame: Array, targets: Array, rows: Array, poses: Array,
                     factor = system[k, i] / system[i, i] if k != i else 0.0
                     for j in range(8):
                         system[k, j] -= factor * system[i, j]
-            a, b, c = (0.5 * system[0, 7] / system[0, 0], 0.5 * system[1, 7] / system[1, 1], 0.5 * system[2, 7] / system[2, 2])
+            a, b, c = (
+                0.5 * system[0, 7] / system[0, 0],
+                0.5 * system[1, 7] / system[1, 1],
+                0.5 * system[2, 7] / system[2, 2],
+            )
             growth, twice = 1 + min(max(system[6, 7] / system[6, 6], -0.08), 0.08), 2 / (1 + a * a + b * b + c * c)
             for axis in range(3):  # Turn each column by the quaternion (1, a, b, c).
                 x, y, z = pose[0, axis], pose[1, axis], pose[2, axis]

@@ -101,7 +101,9 @@ class Search:
         results = []
         for index, shape in enumerate(self._shapes):
             angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-            turns = np.array([compose(rotation(axis * angle), np.zeros(3)) for axis in shape.axes.T for angle in angles])
+            turns = np.array(
+                [compose(rotation(axis * angle), np.zeros(3)) for axis in shape.axes.T for angle in angles]
+            )
             results += [turns @ pose if index else pose @ turns for pose in poses]
         return np.concatenate(results)
 

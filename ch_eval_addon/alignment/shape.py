@@ -33,7 +33,9 @@ class Cloud:
         return len(self.points)
 
     def __getitem__(self, which: Array | slice) -> "Cloud":
-        return Cloud(*(np.ascontiguousarray(rows[which]) for rows in (self.points, self.normals, self.two_sided, self.tone)))
+        return Cloud(
+            *(np.ascontiguousarray(rows[which]) for rows in (self.points, self.normals, self.two_sided, self.tone))
+        )
 
     def thinned(self, count: int) -> "Cloud":
         return self[spread_evenly(len(self), count)]
@@ -115,8 +117,13 @@ class Shape:
     def fine(self) -> Cloud:
         front, back = self._sides
         tone = self.brightness(self.spots)
-        normals = self.spots.normals * np.where(front, 1, -1)[:, None]
-        return Cloud(self.local(self.spots.points), normals, front & back, tone * (tone.std() > 2e-3)).smoothed()
+        points = self.local(self.spots.points)
+        # Normals come from each sample's neighbours, since those of a noisy mesh's faces point anywhere.
+        around = points[KDTree(points).query(points, k=16)[1]]
+        around -= around.mean(axis=1, keepdims=True)
+        normals = np.linalg.eigh(around.transpose(0, 2, 1) @ around)[1][..., 0]
+        normals *= np.where((dot_rows(normals, self.spots.normals) > 0) == front, 1, -1)[:, None]
+        return Cloud(points, np.ascontiguousarray(normals), front & back, tone * (tone.std() > 2e-3)).smoothed()
 
     @cached_property
     def coarse(self) -> Cloud:

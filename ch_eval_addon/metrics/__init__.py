@@ -27,7 +27,9 @@ class Score:
 
 def _each_way(key: str, label: str, what: str) -> list[Score]:
     return [
-        Score(f"{key}_to_{end}", f"{label}, {start} to {end}", "length", "lower", f"{what} from the {start} to the {end}.")
+        Score(
+            f"{key}_to_{end}", f"{label}, {start} to {end}", "length", "lower", f"{what} from the {start} to the {end}."
+        )
         for start, end in (("candidate", "reference"), ("reference", "candidate"))
     ]
 

@@ -42,7 +42,10 @@ def measure(deviations: Deviations) -> dict[str, Any]:
         "hausdorff": max(scores["hausdorff_to_reference"], scores["hausdorff_to_candidate"]),
         "normal_consistency": float(forth.agreement.mean() + back.agreement.mean()) / 2,
     }
-    for mean, spread, signed in (("bias", "sd", forth.distances), ("signed_mean", "signed_std", forth.vertex_distances)):
+    for mean, spread, signed in (
+        ("bias", "sd", forth.distances),
+        ("signed_mean", "signed_std", forth.vertex_distances),
+    ):
         if deviations.sign_doubt:
             scores[mean] = scores[spread] = Missing(f"the reference gives no sign: {deviations.sign_doubt}")
         elif len(signed) == 0:

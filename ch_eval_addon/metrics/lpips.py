@@ -55,7 +55,10 @@ class _Network:
     def features(self, block: int, source: torch.Tensor, tile: Window) -> torch.Tensor:
         """One block's output, (rows, columns, channels), on a tile of its input of the same layout."""
         halo = len(self.blocks[block])
-        spans = [(max(part.start - halo, 0), min(part.stop + halo, size)) for part, size in zip(tile, source.shape, strict=False)]
+        spans = [
+            (max(part.start - halo, 0), min(part.stop + halo, size))
+            for part, size in zip(tile, source.shape, strict=False)
+        ]
         (top, bottom), (left, right) = spans
         x = source[top:bottom, left:right].to(self.device)
         x = (x * self._gain + self._offset if block == 0 else x.contiguous())[None].permute(0, 3, 1, 2)

@@ -42,7 +42,9 @@ def _pair(reference: Picture, candidate: Picture) -> dict[str, Any]:
     union = reference.mask | candidate.mask
     count = np.count_nonzero(union)
     if not count:
-        return {"psnr": IDENTICAL, "ssim": 1.0} | dict.fromkeys(("psnr_masked", "ssim_masked", "mask_iou"), Missing(EMPTY))
+        return {"psnr": IDENTICAL, "ssim": 1.0} | dict.fromkeys(
+            ("psnr_masked", "ssim_masked", "mask_iou"), Missing(EMPTY)
+        )
     rows = window_round(union, _RADIUS)[0]
     first, second = reference.rgb, candidate.rgb
 

@@ -81,7 +81,9 @@ class Context:
             return
         if earlier and not self.request.train:
             # A model made from those training views has to be tested on the views that were held back from them.
-            given = {name: getattr(self.settings, name) for name in earlier["settings"] if name in self.request.settings}
+            given = {
+                name: getattr(self.settings, name) for name in earlier["settings"] if name in self.request.settings
+            }
             files = {split: store.root / "views" / f"transforms_{split}.json" for split in SPLITS}
             if given.items() <= earlier["settings"].items():
                 self.settings = replace(self.settings, **earlier["settings"])

@@ -102,7 +102,9 @@ def _deviations(context: Context, candidate: Surface) -> Deviations:
     )  # fmt: skip
 
 
-def _measure(context: Context, model: Model, alignment: Alignment, cameras: list[Camera], folder: Path) -> dict[str, Any]:
+def _measure(
+    context: Context, model: Model, alignment: Alignment, cameras: list[Camera], folder: Path
+) -> dict[str, Any]:
     surface, warnings = model.surface.transformed(np.array(alignment.matrix)), []
     if alignment.method in ("none", "matrix") and frames_differ(context.reference.surface.bounds, surface.bounds):
         warnings.append(

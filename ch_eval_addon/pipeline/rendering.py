@@ -76,9 +76,20 @@ def reference_views(context: Context, split: str, look: str = "") -> list[Path]:
 
     def build(folder: Path) -> dict[str, Any]:
         targets = {image_path(folder / top, split, camera): camera for camera in cameras}
-        _draw(context, reference, np.eye(4), look, targets, f"Rendering the {'training' if split == 'train' else split} views")
+        _draw(
+            context,
+            reference,
+            np.eye(4),
+            look,
+            targets,
+            f"Rendering the {'training' if split == 'train' else split} views",
+        )
         write_transforms(folder / top, split, cameras, rig)
-        return {"reference": reference.surface.fingerprint, "rig": rig_key, "settings": context.settings.values("cameras")}
+        return {
+            "reference": reference.surface.fingerprint,
+            "rig": rig_key,
+            "settings": context.settings.values("cameras"),
+        }
 
     folder = context.store.build(f"{top}/{split}", _key(context, look, cameras, rig_key), build)
     return [image_path(folder / top, split, camera) for camera in cameras]

@@ -72,7 +72,9 @@ def _why_no_images(context: Context, model: Model, found: dict[str, Any]) -> str
         return "the alignment failed"
     if context.settings.metrics == "geometry":
         return "not asked for"
-    faults = [f"{m.source.label}: {m.surface.colour_fault}" for m in (context.reference, model) if m.surface.colour_fault]
+    faults = [
+        f"{m.source.label}: {m.surface.colour_fault}" for m in (context.reference, model) if m.surface.colour_fault
+    ]
     return "; ".join(faults)
 
 
@@ -81,7 +83,9 @@ def _image_scores(
 ) -> dict[str, list[dict[str, Any]]]:
     """Candidates are scored together inside each view, so that the reference's share of the work is done once."""
     settings, store, cameras = context.settings, context.store, context.rig["test"]
-    keys = {name: context.key(key, settings.backdrop, settings.lpips, context.weights) for name, (_, key) in drawn.items()}
+    keys = {
+        name: context.key(key, settings.backdrop, settings.lpips, context.weights) for name, (_, key) in drawn.items()
+    }
     fresh: dict[str, list[dict[str, Any]]] = {
         name: [] for name in drawn if not store.find(f"candidates/{name}/image", keys[name])
     }

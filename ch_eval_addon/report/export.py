@@ -17,7 +17,13 @@ FIGURES = (".png", ".pdf", ".svg")
 
 
 def export_map(
-    results: Results, path: Path, *, candidate: str = "", name: str = "invented", limit: float = 0.0, bands: bool = False
+    results: Results,
+    path: Path,
+    *,
+    candidate: str = "",
+    name: str = "invented",
+    limit: float = 0.0,
+    bands: bool = False,
 ) -> None:
     """`path`'s ending picks the format. A `limit` of 0 takes the report's."""
     chosen = next((c for c in results.candidates if candidate in ("", c.name)), None)

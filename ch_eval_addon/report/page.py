@@ -48,7 +48,9 @@ def _maps(candidate: Candidate, pictures: Pictures, limit: float, wording: Wordi
 
 
 def _views(candidate: Candidate, pictures: Pictures, backdrop: float) -> list[dict[str, Any]]:
-    ranked = sorted((view[_RANKED_BY], index) for index, view in enumerate(candidate.views) if view[_RANKED_BY] is not None)
+    ranked = sorted(
+        (view[_RANKED_BY], index) for index, view in enumerate(candidate.views) if view[_RANKED_BY] is not None
+    )
     places = {"Best": 0, "Median": len(ranked) // 2, "Worst": -1} if ranked else {}
     return [
         {

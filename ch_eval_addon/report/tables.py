@@ -30,7 +30,9 @@ class Wording:
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.factor, self.unit = reading_unit(0.01 * results.reference["diagonal"], results.reference["metres_per_unit"])
+        self.factor, self.unit = reading_unit(
+            0.01 * results.reference["diagonal"], results.reference["metres_per_unit"]
+        )
 
     def length(self, value: float) -> str:
         return f"{number(value * self.factor)} {self.unit}"
@@ -52,7 +54,11 @@ class Wording:
         """`part` is "geometry", "geometry_visible" or "image". Scores that no candidate has are left out."""
         columns: list[Scores] = [getattr(candidate, part) for candidate in self.results.candidates]
         rows = [
-            Row(self.label(s), [self.cell(s, scores) for scores in columns], f"{s.definition} {ARROWS[s.better].capitalize()}.")
+            Row(
+                self.label(s),
+                [self.cell(s, scores) for scores in columns],
+                f"{s.definition} {ARROWS[s.better].capitalize()}.",
+            )
             for s in SCORES[part.partition("_")[0]]
             if s.headline or everything or part == "image"
         ]

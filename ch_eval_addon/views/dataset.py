@@ -78,4 +78,6 @@ def read_transforms(path: Path) -> list[Camera]:
     """The cameras of a file that `write_transforms` wrote."""
     document = json.loads(path.read_bytes())
     frames = [document | frame for frame in document["frames"]]
-    return [Camera(Path(f["file_path"]).stem, np.array(f["transform_matrix"]), f["fl_x"], f["w"], f["h"]) for f in frames]
+    return [
+        Camera(Path(f["file_path"]).stem, np.array(f["transform_matrix"]), f["fl_x"], f["w"], f["h"]) for f in frames
+    ]

@@ -73,7 +73,9 @@ def _planes(local: Array, faces: Array, face: int) -> tuple[Vector, Vector, Vect
 
 
 @kernel
-def rasterise(local: Array, faces: Array, boxes: Array, chosen: Array, xs: Array, ys: Array, left: int, top: int) -> tuple[Array, Array]:
+def rasterise(
+    local: Array, faces: Array, boxes: Array, chosen: Array, xs: Array, ys: Array, left: int, top: int
+) -> tuple[Array, Array]:
     """The face (-1 for none) and the inverse depth at each sample of a window of the frame.
 
     `xs` (samples, columns) and `ys` (samples, rows) hold the slope of each sample's ray. The results are
@@ -120,7 +122,12 @@ def hits(local: Array, faces: Array, seen: Array, xs: Array, ys: Array) -> tuple
                 x, y = xs[sample, column], ys[sample, row]
                 a, b, c = u[0] * x + u[1] * y + u[2], v[0] * x + v[1] * y + v[2], w[0] * x + w[1] * y + w[2]
                 share = 1 / (a + b + c)
-                found[count], weights[count, 0], weights[count, 1], weights[count, 2] = face, a * share, b * share, c * share
+                found[count], weights[count, 0], weights[count, 1], weights[count, 2] = (
+                    face,
+                    a * share,
+                    b * share,
+                    c * share,
+                )
                 count += 1
     return found[:count], weights[:count]
 

@@ -105,7 +105,9 @@ def carve(silhouettes: list[Silhouette], cells: int) -> Surface:
     blocks = np.repeat(field.astype(np.float32)[..., None] / step, _BLOCK**3, axis=-1)
     points = (centres[near][:, None] + offsets).reshape(-1, 3)
     blocks[near] = _field(silhouettes, points, 2 * step).reshape(-1, _BLOCK**3) / step
-    volume = blocks.reshape(*field.shape, *[_BLOCK] * 3).transpose(0, 3, 1, 4, 2, 5).reshape(np.array(field.shape) * _BLOCK)
+    volume = (
+        blocks.reshape(*field.shape, *[_BLOCK] * 3).transpose(0, 3, 1, 4, 2, 5).reshape(np.array(field.shape) * _BLOCK)
+    )
     if volume.min() >= 0:
         raise EvaluationError("The object is thinner than the hull's cells; raise the grid setting")
     vertices, faces, _, _ = marching_cubes(np.pad(volume, 1, constant_values=1), 0.0)

@@ -54,7 +54,9 @@ def _checked(surface: Surface) -> Surface:
     if faces.min() < 0 or faces.max() >= len(vertices):
         raise InputError(f"a face refers to a vertex that is not among its {len(vertices)}")
     slots = surface.face_materials
-    if slots is not None and not (len(slots) == len(faces) and 0 <= slots.min() <= slots.max() < len(surface.materials)):
+    if slots is not None and not (
+        len(slots) == len(faces) and 0 <= slots.min() <= slots.max() < len(surface.materials)
+    ):
         raise InputError("a face refers to a material that does not exist")
     for rows, width in ((surface.uvs, 2), (surface.colours, 3)):
         if rows is not None and rows.shape != (len(faces), 3, width):

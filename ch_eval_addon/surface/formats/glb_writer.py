@@ -17,9 +17,15 @@ def glb_bytes(surface: Surface, colours: Array | None = None, **values: Array) -
     # glTF is float32, in metres and Y-up. A shift for far coordinates goes into the node, where it is a double.
     place = np.diag([*[surface.metres_per_unit or 1.0] * 3, 1]) @ Y_UP_TO_Z_UP.T
     shift = display_shift(surface.bounds)
-    vertices, faces, texture = transform_points(place, surface.vertices - shift), surface.faces, surface.materials[0].texture
+    vertices, faces, texture = (
+        transform_points(place, surface.vertices - shift),
+        surface.faces,
+        surface.materials[0].texture,
+    )
     if texture and surface.uvs is not None:
-        corners, faces = np.unique(np.column_stack([faces.ravel(), surface.uvs.reshape(-1, 2)]), axis=0, return_inverse=True)
+        corners, faces = np.unique(
+            np.column_stack([faces.ravel(), surface.uvs.reshape(-1, 2)]), axis=0, return_inverse=True
+        )
         material = trimesh.visual.material.PBRMaterial(baseColorTexture=Image.open(io.BytesIO(texture.data)))
         look = {"visual": trimesh.visual.TextureVisuals(corners[:, 1:], material)}
         vertices, faces = vertices[corners[:, 0].astype(int)], faces.reshape(-1, 3)
