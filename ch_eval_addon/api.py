@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .environment import require_engine
 from .errors import EvaluationError as EvaluationError
 from .errors import InputError as InputError
 from .progress import Progress, silent
@@ -17,6 +18,7 @@ File = str | os.PathLike[str]
 
 def _execute(reference: File, out: File | None, progress: Progress, settings: dict[str, Any], **steps: Any) -> Path:
     Settings.of(settings)  # Refuse a wrong setting before the slow imports.
+    require_engine()
     from .pipeline import execute
 
     source = _source(reference)

@@ -1,6 +1,6 @@
 """What is asked of the pipeline, in a form that can cross from Blender to the engine."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,13 @@ class Source:
 
     path: Path
     name: str = ""  # for tables; the file's stem if empty
-    objects: tuple[str, ...] = ()  # the objects' names in `Request.blend`
+    objects: tuple[str, ...] = ()  # the objects' names
+    shift: tuple[float, ...] = (0.0, 0.0, 0.0)  # what was added to their coordinates
+
+    @property
+    def blend(self) -> Path:
+        """The copy of the objects that the add-on writes for the scene look."""
+        return self.path.with_suffix(".blend")
 
     @property
     def label(self) -> str:
@@ -20,10 +26,10 @@ class Source:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Source":
-        return cls(Path(values["path"]), values["name"], tuple(values["objects"]))
+        return cls(Path(values["path"]), values["name"], tuple(values["objects"]), tuple(values["shift"]))
 
     def to_json(self) -> dict[str, Any]:
-        return {"path": str(self.path), "name": self.name, "objects": self.objects}
+        return {**vars(self), "path": str(self.path)}
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,8 @@ class Request:
     score: bool = False
     candidates: tuple[Source, ...] = ()
     rig: dict[str, list[dict[str, Any]]] | None = None  # cameras to use in place of the spiral
-    blend: str = ""  # a copy of the Blender scene, for the scene look
-    notes: tuple[str, ...] = field(default=())  # warnings from whoever made the request
+    lighting: str = ""  # a copy of the Blender scene's lights, for the scene look
+    notes: tuple[str, ...] = ()  # warnings from whoever made the request
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Request":

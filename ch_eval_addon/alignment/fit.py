@@ -81,8 +81,6 @@ class Fitter:
         for verdict in sorted(verdicts, key=lambda verdict: verdict.cost):
             if verdict.cost < best.cost + _MARGIN and all(self.apart(pose, verdict.pose) > DISTINCT for pose in poses):
                 poses.append(verdict.pose)
-        self.debug = sorted((round(v.cost, 2), round(self.apart(best.pose, v.pose), 2)) for v in verdicts)
-        self.verdicts = verdicts
         return Found(self.polish(best.pose), poses[1:])
 
     def nearby(self, pose: Array) -> Array:

@@ -18,9 +18,13 @@ def within(distances: Array, tolerance: float) -> float:
     return float(np.mean(np.abs(distances) < tolerance))
 
 
-def _spread(sizes: Array, weights: Array | None = None) -> dict[str, float]:
-    middle, p68, p95 = np.quantile(sizes, [0.5, 0.68, 0.95], weights=weights, method="inverted_cdf").tolist()
-    return {"rms": float(np.sqrt(np.average(sizes**2, weights=weights))), "median": middle, "p68": p68, "p95": p95}
+def _spread(*directions: Array) -> dict[str, float]:
+    """RMS and percentiles of unsigned distances, each direction weighing the same."""
+    sizes = np.abs(np.concatenate(directions))
+    weights = np.concatenate([np.full(len(one), 1 / (len(one) * len(directions))) for one in directions])
+    order = np.argsort(sizes)
+    middle, p68, p95 = sizes[order[np.searchsorted(np.cumsum(weights[order]), [0.5, 0.68, 0.95])]].tolist()
+    return {"rms": float(np.sqrt(weights @ sizes**2)), "median": middle, "p68": p68, "p95": p95}
 
 
 def measure(deviations: Deviations) -> dict[str, Any]:
@@ -30,8 +34,7 @@ def measure(deviations: Deviations) -> dict[str, Any]:
         sizes = np.abs(way.distances)
         one_way = {"mean": float(sizes.mean()), "hausdorff": way.largest(), **_spread(sizes)}
         scores |= {f"{key}_to_{end}": value for key, value in one_way.items()}
-    counts = len(forth.distances), len(back.distances)
-    scores |= _spread(np.abs(np.concatenate([forth.distances, back.distances])), np.repeat(counts[::-1], counts))
+    scores |= _spread(forth.distances, back.distances)
     precision, recall = within(forth.distances, deviations.tolerance), within(back.distances, deviations.tolerance)
     scores |= {
         "precision": precision,

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, display_shift
 from ..errors import InputError
 from ..parallel import thread_map
 from ..progress import counted
-from ..views import scene
 from ..views.cameras import SPLITS, Camera
 from ..views.dataset import image_path, write_image, write_transforms
+from ..views.scene import Studio
 from ..views.unlit import Renderer
 from .context import Context
 from .models import Model
@@ -24,9 +24,15 @@ def look_for(context: Context, *models: Model) -> str:
     return "unlit" if all(model.surface.has_colour for model in models) else "clay"
 
 
-def _key(context: Context, look: str, cameras: list[Camera], *more: Any) -> str:
-    lighting = scene.identity(context.settings, context.request.blend) if look == "scene" else None
-    return context.key(look, lighting, [camera.to_json() for camera in cameras], *more)
+def _studio(context: Context) -> Studio:
+    source = context.reference.source
+    origin = np.array(source.shift) if source.objects else display_shift(context.reference.surface.bounds)
+    return Studio(context.settings, context.request.lighting, origin)
+
+
+def _key(context: Context, model: Model, look: str, cameras: list[Camera], *more: Any) -> str:
+    lighting = _studio(context).identity(model.source) if look == "scene" else None
+    return context.key(model.surface.fingerprint, look, lighting, [camera.to_json() for camera in cameras], *more)
 
 
 def _draw(context: Context, model: Model, matrix: Array, look: str, targets: dict[Path, Camera], step: str) -> None:
@@ -34,9 +40,9 @@ def _draw(context: Context, model: Model, matrix: Array, look: str, targets: dic
         folder.mkdir(parents=True, exist_ok=True)
     if look == "scene":
         with context.store.scratch() as folder:
-            scene.render(
-                model.surface, model.source.objects, matrix, targets, context.settings, context.request.blend,
-                folder=Path(folder), log=context.store.log("blender"), progress=lambda _, share: context.progress(step, share),
+            _studio(context).render(
+                model.source, model.surface, matrix, targets, folder=Path(folder), log=context.store.log("blender"),
+                progress=lambda _, share: context.progress(step, share),
             )  # fmt: skip
         return
     try:
@@ -91,14 +97,14 @@ def reference_views(context: Context, split: str, look: str = "") -> list[Path]:
             "settings": context.settings.values("cameras"),
         }
 
-    folder = context.store.build(f"{top}/{split}", _key(context, look, cameras, rig_key), build)
+    folder = context.store.build(f"{top}/{split}", _key(context, reference, look, cameras, rig_key), build)
     return [image_path(folder / top, split, camera) for camera in cameras]
 
 
 def candidate_views(context: Context, model: Model, matrix: Array, look: str) -> tuple[list[Path], str]:
     """The aligned candidate's test images, and their key."""
     cameras = context.rig["test"]
-    key = _key(context, look, cameras, model.surface.fingerprint, matrix.tolist())
+    key = _key(context, model, look, cameras, matrix.tolist())
 
     def paths(folder: Path) -> list[Path]:
         return [image_path(folder / "candidates" / model.name, "views", camera) for camera in cameras]

@@ -3,21 +3,28 @@
 import importlib.util
 import shutil
 import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..arrays import Array
+import numpy as np
+from PIL import Image
+
+from ..arrays import Array, bounds_of
 from ..errors import InputError
 from ..jobs import PACKAGE, Job, module_command
 from ..progress import Progress
+from ..request import Source
 from ..settings import Settings
 from ..store import file_hash
 from ..surface.bundle import write_bundle
 from ..surface.model import Surface
 from ..surface.textures import with_portable_textures
 from .cameras import Camera
+from .dataset import write_image
 
 _WORKER = "blender.scene_worker"
+_MARGIN = 4  # pixels round the render border, for the pixel filter
 
 
 def command(settings: Settings) -> list[str]:
@@ -35,32 +42,67 @@ def command(settings: Settings) -> list[str]:
     return [program, *options, "--python", str(PACKAGE / "launch.py"), "--", _WORKER]
 
 
-def identity(settings: Settings, blend: str) -> Any:
-    """What the pictures depend on, beside the model and the cameras."""
-    source = settings.scene or blend
-    return settings.renderer, settings.samples, command(settings)[0], file_hash(Path(source)) if source else None
+@dataclass(frozen=True)
+class Studio:
+    """The lights and the renderer that all models of a job share."""
+
+    settings: Settings
+    lighting: str  # the add-on's copy of the open scene's lights; empty outside Blender
+    origin: Array  # the point of the reference's coordinates that is Blender's origin
+
+    def identity(self, source: Source) -> Any:
+        """What the pictures depend on, beside the surface, its pose and the cameras."""
+        files = [Path(self.settings.scene)] if self.settings.scene else []
+        files += [Path(self.lighting), Path(self.lighting).with_suffix(".json")] if self.lighting else []
+        files += [source.blend] if source.objects else []
+        return self.settings.renderer, self.settings.samples, command(self.settings)[0], list(map(file_hash, files))
+
+    def render(
+        self, source: Source, surface: Surface, matrix: Array, targets: dict[Path, Camera], *,
+        folder: Path, log: Path, progress: Progress,
+    ) -> None:  # fmt: skip
+        """Draw a model, moved by `matrix`: Blender objects with their own materials, and a file with matt ones."""
+        matrix = _moved_by(-self.origin) @ matrix
+        surface = surface.transformed(matrix)
+        if not source.objects:
+            write_bundle(folder / "model.npz", with_portable_textures(surface))
+        cameras = [replace(camera, to_world=_moved_by(-self.origin) @ camera.to_world) for camera in targets.values()]
+        request = {
+            "scene": self.settings.scene and str(Path(self.settings.scene).absolute()),
+            "lighting": self.lighting,
+            "blend": str(source.blend),
+            "objects": source.objects,
+            "matrix": (matrix @ _moved_by(np.array(source.shift))).tolist(),
+            "renderer": self.settings.renderer,
+            "samples": self.settings.samples,
+            "views": [{"file": f"{index}.tga", **_framing(surface, camera)} for index, camera in enumerate(cameras)],
+        }
+        waiting = dict(enumerate(targets))
+
+        def collect(step: str, share: float) -> None:
+            while waiting and (frame := folder / f"{min(waiting)}.tga").exists():
+                with Image.open(frame) as image:
+                    write_image(waiting.pop(min(waiting)), np.array(image.convert("RGBA")))
+                frame.unlink()
+            progress(step, share)
+
+        Job("Blender", command(self.settings), folder, request, log=log).wait(collect)
 
 
-def render(
-    surface: Surface,
-    objects: tuple[str, ...],
-    matrix: Array,
-    targets: dict[Path, Camera],
-    settings: Settings,
-    blend: str,
-    *,
-    folder: Path,
-    log: Path,
-    progress: Progress,
-) -> None:
-    """Render `objects` of the file `blend` as they are, or else `surface`, moved by `matrix`."""
-    write_bundle(folder / "model.npz", with_portable_textures(surface))
-    request = {
-        "blend": str(Path(settings.scene or blend).absolute()) if settings.scene or blend else "",
-        "objects": () if settings.scene else objects,
-        "matrix": matrix.tolist(),
-        "renderer": settings.renderer,
-        "samples": settings.samples,
-        "views": {str(path): camera.to_json() for path, camera in targets.items()},
-    }
-    Job("Blender", command(settings), folder, request, log=log).wait(progress)
+def _moved_by(offset: Array) -> Array:
+    matrix = np.eye(4)
+    matrix[:3, 3] = offset
+    return matrix
+
+
+def _framing(surface: Surface, camera: Camera) -> dict[str, Any]:
+    """The camera, with the depths and the part of the frame in which the model lies."""
+    pixels, depths = camera.project(surface.vertices)
+    far = 2 * float(np.abs(depths).max())
+    left, top, right, bottom = 0.0, 0.0, 1.0, 1.0
+    if depths.min() > 0:
+        box = (bounds_of(pixels) + np.array([[-_MARGIN], [_MARGIN]])) / [camera.width, camera.height]
+        if (np.ptp(box.clip(0, 1), axis=0) * [camera.width, camera.height] >= _MARGIN).all():
+            left, top, right, bottom = box.clip(0, 1).ravel().tolist()
+    near = max(float(depths.min()) / 2, far / 1e5)
+    return {"camera": camera.to_json(), "depths": [near, far], "border": [left, right, 1 - bottom, 1 - top]}

@@ -1,0 +1,1 @@
+"""The only code in this package that imports bpy. It needs nothing else but NumPy."""

@@ -1,0 +1,110 @@
+"""Runs in a background Blender: renders one model, alone, from a list of cameras."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..errors import InputError
+from ..jobs import serve
+from ..progress import Progress, counted
+from ..surface.bundle import read_bundle
+from ..views.cameras import SENSOR_MM, Camera
+from .lighting import append, apply_lighting
+from .mesh_in import surface_mesh
+from .shaders import unset_metal
+
+
+def _open_scene(request: dict[str, Any]) -> Any:
+    if request["scene"]:
+        try:
+            bpy.ops.wm.open_mainfile(filepath=request["scene"], load_ui=False, use_scripts=False)
+        except RuntimeError as error:
+            raise InputError(f"{request['scene']} cannot be opened: {error}") from None
+        scene: Any = bpy.context.scene
+        for obj in scene.objects:
+            if obj.type != "LIGHT":
+                obj.animation_data_clear()
+                obj.hide_render = True
+        scene.timeline_markers.clear()  # They can switch the camera.
+        return scene
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    scene = bpy.context.scene
+    scene.view_settings.view_transform = "Standard"
+    if request["lighting"]:
+        apply_lighting(Path(request["lighting"]), scene)
+    else:  # An overcast sky, the same from every side.
+        scene.world = bpy.data.worlds.new("Sky")
+        scene.world.color = 1, 1, 1
+        for node in scene.world.node_tree.nodes if scene.world.node_tree else ():
+            if node.type == "BACKGROUND":
+                node.inputs["Color"].default_value = 1, 1, 1, 1
+    return scene
+
+
+def _add_model(scene: Any, request: dict[str, Any], folder: Path) -> None:
+    if not request["objects"]:
+        mesh = surface_mesh("Model", read_bundle(folder / "model.npz"), np.zeros(3))
+        scene.collection.objects.link(bpy.data.objects.new("Model", mesh))
+        return
+    group = bpy.data.collections.new("Model")
+    for obj in append(Path(request["blend"]), request["objects"])[0]:
+        obj.hide_render = False
+        for modifier in obj.modifiers:  # The shape that is drawn must be the one that was measured.
+            modifier.show_render = modifier.show_viewport
+            if hasattr(modifier, "render_levels"):
+                modifier.render_levels = modifier.levels
+        group.objects.link(obj)
+    for material in bpy.data.materials:
+        for metal in unset_metal(material):
+            metal.default_value = 0.0
+    holder: Any = bpy.data.objects.new("Model", None)
+    holder.instance_type, holder.instance_collection = "COLLECTION", group
+    holder.matrix_world = Matrix(request["matrix"])
+    scene.collection.objects.link(holder)
+
+
+def _configure(scene: Any, renderer: str, samples: int) -> None:
+    render = scene.render
+    if renderer == "cycles":
+        render.engine, scene.cycles.samples = "CYCLES", samples
+        # A denoiser invents detail, and not every build of Blender has one.
+        scene.cycles.use_denoising = scene.cycles.use_animated_seed = False
+    else:
+        render.engine = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
+        scene.eevee.taa_render_samples = samples
+    render.use_persistent_data = render.film_transparent = render.use_border = True
+    render.use_crop_to_border = render.use_compositing = render.use_sequencer = render.use_stamp = False
+    render.use_motion_blur = render.use_multiview = render.use_freestyle = False
+    render.resolution_percentage, render.dither_intensity = 100, 0
+    render.pixel_aspect_x = render.pixel_aspect_y = 1
+    if hasattr(render.image_settings, "media_type"):
+        render.image_settings.media_type = "IMAGE"
+    # Uncompressed, since the engine writes the PNG, without the date that Blender would put in it.
+    render.image_settings.file_format, render.image_settings.color_mode = "TARGA_RAW", "RGBA"
+
+
+def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
+    scene = _open_scene(request)
+    _add_model(scene, request, folder)
+    _configure(scene, request["renderer"], request["samples"])
+    lens, render = bpy.data.cameras.new("View"), scene.render
+    scene.camera = bpy.data.objects.new("View", lens)
+    scene.collection.objects.link(scene.camera)
+    for view in counted(request["views"], len(request["views"]), "Rendering", progress):
+        camera = Camera.from_json(view["camera"])
+        render.resolution_x, render.resolution_y = camera.width, camera.height
+        lens.sensor_width, lens.lens = SENSOR_MM, camera.focal_px * SENSOR_MM / max(camera.width, camera.height)
+        lens.clip_start, lens.clip_end = view["depths"]
+        scene.camera.matrix_world = Matrix(camera.to_world.tolist())
+        render.border_min_x, render.border_max_x, render.border_min_y, render.border_max_y = view["border"]
+        render.filepath = str(folder / "frame.tga")
+        bpy.ops.render.render(write_still=True)
+        (folder / "frame.tga").rename(folder / view["file"])
+    return {}
+
+
+if __name__ == "__main__":
+    serve(work)

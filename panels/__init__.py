@@ -1,0 +1,41 @@
+"""Drawing, properties and preferences."""
+
+from typing import Any
+
+import bpy
+
+from . import properties, results, steps
+from .preferences import Preferences
+
+_CLASSES: tuple[Any, ...] = (
+    Preferences,
+    properties.Candidate,
+    properties.Result,
+    properties.State,
+    steps.CHEVAL_UL_candidates,
+    results.CHEVAL_UL_results,
+    steps.CHEVAL_PT_main,
+    steps.CHEVAL_PT_reference,
+    steps.CHEVAL_PT_cameras,
+    steps.CHEVAL_PT_views,
+    steps.CHEVAL_PT_candidates,
+    steps.CHEVAL_PT_scores,
+    results.CHEVAL_PT_results,
+)
+_overlays: list[Any] = []
+
+
+def register() -> None:
+    for cls in _CLASSES:
+        bpy.utils.register_class(cls)
+    bpy.types.Scene.ch_eval = bpy.props.PointerProperty(type=properties.State)  # type: ignore[attr-defined]
+    if not bpy.app.background:
+        _overlays.append(bpy.types.SpaceView3D.draw_handler_add(results.draw_legend, (), "WINDOW", "POST_PIXEL"))
+
+
+def unregister() -> None:
+    while _overlays:
+        bpy.types.SpaceView3D.draw_handler_remove(_overlays.pop(), "WINDOW")
+    del bpy.types.Scene.ch_eval  # type: ignore[attr-defined]
+    for cls in reversed(_CLASSES):
+        bpy.utils.unregister_class(cls)
