@@ -40,19 +40,17 @@ class _Bar:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
 
 
-def _add_settings(parser: argparse.ArgumentParser, groups: Sequence[str]) -> None:
-    parser.add_argument("--out", metavar="DIR", help="The output folder (default: the reference's name with -eval)")
+def _add_settings(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
+    groups = dict.fromkeys(OPTIONS[name].group for name in names)
     sections = {group: parser.add_argument_group(group) for group in groups}
-    for name, spec in OPTIONS.items():
-        if spec.group not in groups and name != "seed":
-            continue
-        default = DEFAULTS[name]
+    for name in names:
+        spec, default = OPTIONS[name], DEFAULTS[name]
         details: dict[str, Any] = {"action": "store_true"}
         if not isinstance(default, bool):
             placeholder = "|".join(spec.choices) or spec.path.upper() or ("TEXT" if isinstance(default, str) else "N")
             details = {"type": type(default), "metavar": placeholder}
         aside = f" (default: {default})" if default else f" (or ${spec.variable})" if spec.variable else ""
-        sections.get(spec.group, parser).add_argument(
+        sections[spec.group].add_argument(
             f"--{name.replace('_', '-')}",
             default=argparse.SUPPRESS,
             help=(spec.help + aside).replace("%", "%%"),
@@ -71,11 +69,14 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(action.__name__.strip("_"), help=about, description=about, allow_abbrev=False)
         sub.set_defaults(action=action)
         if groups:
-            _add_settings(sub, groups)
+            sub.add_argument(
+                "--out", metavar="DIR", help="The output folder (default: the reference's name with -eval)"
+            )
+            _add_settings(sub, [name for name, spec in OPTIONS.items() if spec.group in groups or name == "seed"])
         return sub
 
     scan = "The scan to measure against: GLB, glTF, OBJ, PLY or STL"
-    command(_demo, "Run the main job on a sample amphora", _GROUPS)
+    command(_demo, "Run the main job on a sample amphora, with the visual hull unless a method is named", _GROUPS)
     command(_run, "Render a scan, rebuild it with a method, and score the result", _GROUPS).add_argument(
         "reference", help=scan
     )
@@ -90,6 +91,14 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--map", default="invented", choices=("invented", "missing", "evidence"), dest="name")
     export.add_argument("--range", default="", metavar="LENGTH", dest="limit", help="Where the scale ends, such as 2mm")
     export.add_argument("--bands", action="store_true", help="Flat colours: within tolerance, within twice it, beyond")
+    _add_settings(
+        command(_doctor, "Check the engine, the weights and the methods' set-up, without downloading anything"),
+        [
+            name
+            for name, spec in OPTIONS.items()
+            if name in ("method", "bake") or (spec.local and spec.group != "views")
+        ],
+    )
     return parser
 
 
@@ -146,6 +155,19 @@ def _export(bar: _Bar, folder: Path, file: Path, limit: str, **choices: Any) -> 
     size = {key: results.reference[key] for key in ("diagonal", "metres_per_unit")}
     export_map(results, file, limit=Length.parse(limit).resolve(**size) if limit else 0.0, **choices)
     return 0
+
+
+def _doctor(bar: _Bar, **arguments: Any) -> int:
+    from .doctor import examine
+    from .settings import Settings
+
+    settings = Settings.of(arguments)
+    bar("Checking the set-up", 0.0)
+    findings = examine(settings)
+    bar.close()
+    for finding in findings:
+        print(f"{'ok' if finding.ok else 'FAILED':6} {finding.name}: {finding.detail}")
+    return 0 if all(finding.ok for finding in findings) else InputError.exit_code
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -13,18 +13,21 @@ import threading
 import time
 
 GRACE_SECONDS = 2.0
+_ending = threading.Lock()  # A second signal would cut short the tidying up that the first began.
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
         return
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGTERM)
-        deadline = time.monotonic() + GRACE_SECONDS
-        while child.returncode is None and time.monotonic() < deadline:
-            time.sleep(0.02)
-        os.killpg(child.pid, signal.SIGKILL)
+    with _ending, contextlib.suppress(ProcessLookupError, PermissionError):
+        for request in (signal.SIGTERM, signal.SIGKILL):
+            os.killpg(child.pid, request)
+            # All of the group gets time: a container's client has to pass the signal on, and a GPU to be let go.
+            deadline = time.monotonic() + GRACE_SECONDS
+            while time.monotonic() < deadline:
+                os.killpg(child.pid, 0)  # Raises once the last of them is gone.
+                time.sleep(0.02)
 
 
 def _watch(child: "subprocess.Popen[bytes]") -> None:

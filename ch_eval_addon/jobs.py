@@ -2,6 +2,7 @@
 
 The parent writes `request.json`. The child appends one JSON object a line to `events.jsonl`:
 `{"step": TEXT, "share": 0..1}`, `{"error": TEXT, "exit_code": 1 or 2}` or `{"result": {...}}`.
+`{"fallback": {...}}` offers a lesser result, for the parent to use if the child goes on to fail.
 What the child prints goes to a log and is never parsed.
 """
 
@@ -44,6 +45,7 @@ class Job:
         self.name, self.folder, self.log = name, folder, log
         self.step, self.share = "Starting", 0.0
         self.step_started = time.monotonic()
+        self.fallback: dict[str, Any] | None = None
         self._outcome: dict[str, Any] = {}
         self._read = 0
         (folder / "request.json").write_text(json.dumps(request, indent=1), encoding="utf-8")
@@ -69,6 +71,9 @@ class Job:
         for line in lines:
             self._read += len(line) + 1
             event = json.loads(line)
+            if "fallback" in event:
+                self.fallback = event["fallback"]
+                continue
             if "step" not in event:
                 self._outcome = event
                 continue

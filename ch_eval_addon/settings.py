@@ -1,6 +1,7 @@
 """Every setting, declared once. The command line, the panel and the Python API are built from this list."""
 
 import difflib
+import json
 import math
 import os
 import re
@@ -70,13 +71,63 @@ class Settings:
         path="file", local=True)
 
     method: str = option(
-        "hull", "method", "Method", "What rebuilds the object from the training views", choices=tuple(METHODS))
+        "trellis", "method", "Method", "What rebuilds the object from the training views", choices=tuple(METHODS))
+    mode: str = option(
+        "auto", "method", "Mode",
+        "single gives the method one training view, multi many, and both makes a candidate of each. auto is multi "
+        "wherever the method can take many", choices=("auto", "single", "multi", "both"))
+    view: str = option(
+        "", "method", "View", "The training view for single mode, such as train_007 or 7. If empty, the seed draws it")
     images: int = option(
-        0, "method", "Images", "How many training views the method gets. 0 gives it all", limits=(0, 10_000))
+        0, "method", "Images", "How many training views the method gets in multi mode. 0 gives it all",
+        limits=(0, 10_000))
+    steps: int = option(50, "method", "Steps", "TRELLIS's sampling steps in each of its stages", limits=(1, 10_000))
+    cfg: float = option(3.0, "method", "CFG", "TRELLIS's guidance strength, in both stages", limits=(0, 100))
+    fusion: str = option(
+        "stochastic", "method", "Fusion",
+        "How TRELLIS joins many views. stochastic reads the next view in each step; multidiffusion reads all in every "
+        "step, and is far slower", choices=("stochastic", "multidiffusion"))
+    use_all_views: bool = option(
+        False, "method", "Use all views", "Raise the steps to the number of views, so that stochastic reaches them all")
+    bake: bool = option(
+        False, "method", "Bake a texture",
+        "Score upstream's simplified, textured GLB in place of the raw mesh. Needs packages that are licensed for "
+        "non-commercial use only")
+    trellis2_pipeline: str = option(
+        "1024_cascade", "method", "Pipeline", "TRELLIS.2's resolution, and whether it gets there in two passes",
+        choices=("512", "1024", "1024_cascade", "1536_cascade"))
+    generator: str = option("", "method", "Name", "What the results call the command's generator")
+    mesh_format: str = option(
+        "glb", "method", "Mesh format", "The format in which the command saves its mesh",
+        choices=("glb", "obj", "ply", "stl"))
     grid: int = option(256, "method", "Grid", "Cells along the visual hull's longest side", limits=(16, 768))
     timeout: float = option(
         0.0, "method", "Time-out", "Seconds after which the method is stopped. 0 never stops it", limits=(0, 1e7))
     seed: int = option(0, "method", "Seed", "Seeds the method, the alignment and the sampling", limits=(0, 2**31 - 1))
+    gpu: int = option(0, "method", "GPU", "Which NVIDIA card generates, counted from 0", limits=(0, 63), local=True)
+    trellis_python: str = option(
+        "", "method", "TRELLIS's Python", "The Python of the environment that TRELLIS is installed in",
+        path="file", local=True, variable="TRELLIS_PYTHON")
+    trellis_root: str = option(
+        "", "method", "TRELLIS's folder", "The clone of TRELLIS", path="folder", local=True, variable="TRELLIS_ROOT")
+    trellis_model: str = option(
+        "", "method", "TRELLIS's model",
+        "A name on Hugging Face, or a folder with a pipeline.json. Left empty it is microsoft/TRELLIS-image-large",
+        path="folder", local=True, variable="TRELLIS_MODEL")
+    trellis2_python: str = option(
+        "", "method", "TRELLIS.2's Python", "The Python of the environment that TRELLIS.2 is installed in",
+        path="file", local=True, variable="TRELLIS2_PYTHON")
+    trellis2_root: str = option(
+        "", "method", "TRELLIS.2's folder", "The clone of TRELLIS.2",
+        path="folder", local=True, variable="TRELLIS2_ROOT")
+    trellis2_model: str = option(
+        "", "method", "TRELLIS.2's model",
+        "A name on Hugging Face, or a folder with a pipeline.json. Left empty it is microsoft/TRELLIS.2-4B",
+        path="folder", local=True, variable="TRELLIS2_MODEL")
+    command: str = option(
+        "", "method", "Command",
+        "A program and its arguments, with placeholders such as {images}, {cameras}, {seed} and {output}. No shell "
+        "reads it", local=True)
 
     align: str = option(
         "auto", "scores", "Alignment",
@@ -116,8 +167,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, spec in OPTIONS.items():
-            value = _checked(name, spec, getattr(self, name))
-            object.__setattr__(self, name, value or os.environ.get(spec.variable, "") if spec.variable else value)
+            value = getattr(self, name)
+            if spec.variable and value == "":
+                value = os.environ.get(spec.variable, "")
+            object.__setattr__(self, name, _checked(name, spec, value))
         object.__setattr__(self, "resolution", "{}x{}".format(*self.size))
         if self.test_views >= self.views:
             raise InputError(
@@ -149,11 +202,12 @@ class Settings:
         return cls(**values)
 
     def values(self, *groups: str) -> dict[str, Any]:
-        """The settings of these groups, or of all, that can be published: the local ones are left out."""
+        """The settings of these groups, or of all, that can be published: not the local ones, nor other methods'."""
+        idle = {name for method in METHODS.values() for name in method.settings} - {*METHODS[self.method].settings}
         return {
             name: getattr(self, name)
             for name, spec in OPTIONS.items()
-            if not spec.local and (not groups or spec.group in groups)
+            if not spec.local and name not in idle and (not groups or spec.group in groups)
         }
 
 
@@ -173,13 +227,16 @@ def _checked(name: str, spec: Option, value: Any) -> Any:
         value = os.fspath(value)
     elif name == "resolution" and isinstance(value, tuple | list):
         value = "x".join(map(str, value))
+    elif name == "command" and isinstance(value, tuple | list):
+        value = json.dumps(list(map(str, value)))
     elif isinstance(value, int | float) and not isinstance(value, bool) and kind in (float, str):
         value = kind(value)
     if type(value) is not kind:
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}[kind]
         raise InputError(f"{shown} must be {wanted}, not {value!r}")
     if spec.choices and value not in spec.choices:
-        raise InputError(f"{shown} is {value!r}, not one of {', '.join(spec.choices)}{_suggestion(value, spec.choices)}")
+        known = ", ".join(spec.choices)
+        raise InputError(f"{shown} is {value!r}, not one of {known}{_suggestion(value, spec.choices)}")
     if spec.limits and not (math.isfinite(value) and spec.limits[0] <= value <= spec.limits[1]):
         raise InputError(f"{shown} must lie between {spec.limits[0]:.10g} and {spec.limits[1]:.10g}, not {value:.10g}")
     return os.path.expanduser(value) if spec.path else value

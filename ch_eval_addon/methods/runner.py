@@ -9,35 +9,21 @@ and nothing else of the reference:
     output/                  for the worker's files, all of which are kept
 
 Its result names the file in `output/` to score as "mesh". It may add "views", the names of the images that it really
-used; "details", which go into the results as they are; and "warnings".
+used; "details", which go into the results as they are; and "warnings". Before a last step that it can do without, it
+may send such a result as a fallback, with "unless" saying what the step was for.
 """
 
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..errors import EvaluationError
 from ..jobs import Job
 from ..progress import Progress
-from ..settings import Settings
-from ..views.cameras import Camera
 from ..views.dataset import image_path, write_transforms
-
-
-@dataclass(frozen=True)
-class Task:
-    name: str  # of the candidate that it makes
-    command: Sequence[str]
-    views: list[Camera]
-    options: Mapping[str, Any]
-    environment: Mapping[str, str] = field(default_factory=dict)
-    identity: Any = None  # whatever else its result depends on; a change here or above runs it again
-
-
-def first_views(views: list[Camera], settings: Settings) -> list[Camera]:
-    """As many views as the `images` setting asks for. Every prefix of the training views covers the sphere."""
-    return views[: settings.images or None]
+from . import gpu
+from .task import Task
 
 
 def run_task(
@@ -51,4 +37,13 @@ def run_task(
         shutil.copyfile(images[camera.name], folder / path)
     write_transforms(folder, "train", task.views, task.views)
     request = {**task.options, "images": [path.as_posix() for path in paths]}
-    return Job(task.name, task.command, folder, request, log=log, environment=task.environment).wait(progress, timeout)
+    with gpu.turn(task.gpu, progress):
+        job = Job(task.name, task.command, folder, request, log=log, environment=task.environment)
+        try:
+            return job.wait(progress, timeout)
+        except EvaluationError as error:
+            message = str(error) if str(log) in str(error) else f"{error}; see {log}"
+            if job.fallback is None:
+                raise type(error)(message) from None
+    warnings = [*job.fallback.get("warnings", []), f"{job.fallback['unless']}: {message}"]
+    return job.fallback | {"warnings": warnings, "fell_back": True}

@@ -1,19 +1,27 @@
 """The visual hull: the largest shape that agrees with every training silhouette."""
 
+from __future__ import annotations
+
 import sys
+from typing import TYPE_CHECKING
 
 from ...errors import InputError
 from ...jobs import module_command
 from ...settings import Settings
-from ...views.cameras import Camera
-from ..runner import Task, first_views
+from ..task import Task, modes, views_for
+
+if TYPE_CHECKING:
+    from ...views.cameras import Camera
+
+_TOO_FEW = "a visual hull needs at least two training views"
 
 
 def check(settings: Settings) -> None:
-    if (settings.images or settings.views - settings.test_views) < 2:
-        raise InputError("A visual hull needs at least two training views")
+    modes(settings, ["multi"], _TOO_FEW)
 
 
 def plan(settings: Settings, views: list[Camera]) -> list[Task]:
-    command = module_command(sys.executable, "methods.hull.worker")
-    return [Task("hull", command, first_views(views, settings), {"grid": settings.grid})]
+    chosen = views_for("multi", views, settings)
+    if len(chosen) < 2:
+        raise InputError(_TOO_FEW.capitalize())
+    return [Task("hull", module_command(sys.executable, "methods.hull.worker"), chosen, {"grid": settings.grid})]
