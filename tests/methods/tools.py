@@ -1,0 +1,39 @@
+"""What the methods' tests share."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import trimesh
+
+STAND_INS = Path(__file__).with_name("stand_ins")
+SMALL = {"views": 8, "test_views": 2, "resolution": "96x96", "metrics": "geometry", "points": 2000}
+
+
+def python_with(path, *folders, python=sys.executable):
+    """A program that is `python` with these folders to import from, since a job drops PYTHONPATH."""
+    variable = shlex.quote(":".join(map(str, folders)))
+    path.write_text(f'#!/bin/sh\nPYTHONPATH={variable} exec {shlex.quote(str(python))} "$@"\n')
+    path.chmod(0o755)
+    return str(path)
+
+
+def save_box(path, extents=(1.0, 1.0, 1.0)):
+    """A box with a different colour at each corner."""
+    box = trimesh.creation.box(extents)
+    box.visual.vertex_colors = (40 + 200 * (box.vertices > 0)).astype("u1")
+    box.export(path)
+    return path
+
+
+def flags(settings):
+    """Settings as command-line arguments."""
+    return [f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}") for name, value in settings.items()]
+
+
+def generated(reference, out, progress=lambda step, share: None, **settings):
+    """Run a method without scoring it, and give its meshes."""
+    from ch_eval_addon.pipeline import execute
+    from ch_eval_addon.request import Request, Source
+
+    return execute(Request(Source(reference), out, SMALL | settings, train=True, generate=True), progress)
