@@ -15,7 +15,7 @@ _SIDE_BY_SIDE = 3  # candidates in the table at a time
 
 
 class CHEVAL_UL_results(bpy.types.UIList):
-    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, *_: Any, **__: Any) -> None:  # type: ignore[override]
+    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, icon: Any, owner: Any, active: Any) -> None:  # type: ignore[override]
         results = heatmap.results_of(context.scene)
         candidate = next((each for each in results.candidates if each.name == item.name), None) if results else None
         doubtful = candidate is not None and candidate.alignment.status in ("failed", "ambiguous")

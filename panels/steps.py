@@ -46,7 +46,10 @@ class CHEVAL_PT_main(Tab, bpy.types.Panel):
                 paragraph(layout, context, "First allow online access, in Preferences > System > Network.", "ERROR")
         row = layout.row()
         row.scale_y = 1.5
-        row.operator(*(("ch_eval.run_all",) if has_engine() else ("ch_eval.setup",)), icon="PLAY" if has_engine() else "IMPORT")
+        if has_engine():
+            row.operator("ch_eval.run_all", icon="PLAY")
+        else:
+            row.operator("ch_eval.setup", icon="IMPORT")
         status(layout, context)
 
 
@@ -70,10 +73,12 @@ class CHEVAL_PT_cameras(Step, bpy.types.Panel):
     bl_label = "2. Cameras"
     bl_options = {"DEFAULT_CLOSED"}
 
+    def draw_header_preset(self, context: Any) -> None:
+        self.layout.operator("ch_eval.place_cameras", text="Place", icon="OUTLINER_OB_CAMERA")
+
     def draw(self, context: Any) -> None:
         layout = self.layout
         settings(layout, context.scene.ch_eval, *_group("cameras"))
-        layout.operator("ch_eval.place_cameras", icon="OUTLINER_OB_CAMERA")
         if (root := rig.existing(context.scene)) and rig.is_edited(root):
             counts = {split: len(cameras) for split, cameras in rig.cameras_of(root).items()}
             text = f"Your own {counts['train']} training and {counts['test']} test cameras are used, until you place them again."
@@ -84,14 +89,16 @@ class CHEVAL_PT_views(Step, bpy.types.Panel):
     bl_label = "3. Views"
     bl_options = {"DEFAULT_CLOSED"}
 
+    def draw_header_preset(self, context: Any) -> None:
+        self.layout.operator("ch_eval.render_views", text="Render", icon="RENDER_STILL")
+
     def draw(self, context: Any) -> None:
         state = context.scene.ch_eval
         settings(self.layout, state, *(_group("views") if state.look == "scene" else ["look"]))
-        self.layout.operator("ch_eval.render_views", icon="RENDER_STILL")
 
 
 class CHEVAL_UL_candidates(bpy.types.UIList):
-    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, *_: Any, **__: Any) -> None:  # type: ignore[override]
+    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, icon: Any, owner: Any, active: Any) -> None:  # type: ignore[override]
         row = layout.row(align=True)
         row.prop(item, "use", text="")
         name = item.object.name if item.object else item.name
