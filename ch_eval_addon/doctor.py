@@ -18,6 +18,9 @@ class Finding:
     detail: str
 
 
+_Test = Callable[[Settings], list[Finding]]
+
+
 def _engine(settings: Settings) -> list[Finding]:
     require_engine()
     try:
@@ -40,7 +43,7 @@ def _weights(settings: Settings) -> list[Finding]:
     return [Finding("LPIPS weights", True, detail)]
 
 
-def _method(name: str) -> Callable[[Settings], list[Finding]]:
+def _method(name: str) -> _Test:
     def test(settings: Settings) -> list[Finding]:
         module = METHODS[name].load()
         if hasattr(module, "examine"):
@@ -58,7 +61,9 @@ def _in_use(name: str, settings: Settings) -> bool:
 
 
 def examine(settings: Settings) -> list[Finding]:
-    tests = {"Engine": _engine, **({} if lacking() else {"LPIPS weights": _weights})}
+    tests: dict[str, _Test] = {"Engine": _engine}
+    if not lacking():
+        tests["LPIPS weights"] = _weights
     tests |= {method.label: _method(name) for name, method in METHODS.items() if _in_use(name, settings)}
     findings = []
     for name, test in tests.items():

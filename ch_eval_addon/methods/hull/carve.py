@@ -25,7 +25,7 @@ class Silhouette:
         left, top, width, height = cv2.boundingRect(alpha)
         # Where the object runs out of the picture, this view says nothing about what lies beyond the frame.
         self.cropped = left == 0 or top == 0 or left + width == camera.width or top + height == camera.height
-        padded = cv2.copyMakeBorder(alpha, *[_BORDER] * 4, cv2.BORDER_REPLICATE)
+        padded = cv2.copyMakeBorder(alpha, _BORDER, _BORDER, _BORDER, _BORDER, cv2.BORDER_REPLICATE)
         part = padded[top : top + height + 2 * _BORDER, left : left + width + 2 * _BORDER]
         inside = (part >= 128).view(np.uint8)
         depth, gap = (cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5) for mask in (inside, 1 - inside))
@@ -84,8 +84,8 @@ def _coarse(silhouettes: list[Silhouette], box: Array, cells: int) -> tuple[Arra
     """The centres of cubic cells over a box, the field there, and the cells' size."""
     size = float((box[1] - box[0]).max()) / cells
     counts = np.maximum(np.ceil((box[1] - box[0]) / size - 1e-9), 1).astype(int)
-    centres = box[0] + size * (np.stack(np.indices(counts), axis=-1) + 0.5)
-    field = _field(silhouettes, centres.reshape(-1, 3), size).reshape(counts)
+    centres = box[0] + size * (np.moveaxis(np.indices(counts), 0, -1) + 0.5)
+    field = _field(silhouettes, np.ascontiguousarray(centres.reshape(-1, 3)), size).reshape(counts)
     if not (field < size).any():
         raise EvaluationError("The silhouettes have no point in common; check that every camera sees the object")
     return centres, field, size
@@ -100,10 +100,10 @@ def carve(silhouettes: list[Silhouette], cells: int) -> Surface:
     centres, field, size = _coarse(silhouettes, box, -(-cells // _BLOCK))
 
     step = size / _BLOCK
-    offsets = step * (np.stack(np.indices((_BLOCK,) * 3), axis=-1).reshape(-1, 3) - (_BLOCK - 1) / 2)
+    offsets = step * (np.indices((_BLOCK,) * 3).reshape(3, -1).T - (_BLOCK - 1) / 2)
     near = np.abs(field) < size
     blocks = np.repeat(field.astype(np.float32)[..., None] / step, _BLOCK**3, axis=-1)
-    points = (centres[near][:, None] + offsets).reshape(-1, 3)
+    points = np.ascontiguousarray((centres[near][:, None] + offsets).reshape(-1, 3))
     blocks[near] = _field(silhouettes, points, 2 * step).reshape(-1, _BLOCK**3) / step
     volume = (
         blocks.reshape(*field.shape, *[_BLOCK] * 3).transpose(0, 3, 1, 4, 2, 5).reshape(np.array(field.shape) * _BLOCK)

@@ -18,8 +18,8 @@ def generate(job: Job) -> Json:
     pipeline.cuda()
     # One at a time, since the crops are a tenth the size of the views.
     crops = []
-    for path in paths:
-        job.progress(f"{job.label}: cropping the views", len(crops) / len(paths))
+    for done, path in enumerate(paths):
+        job.progress(f"{job.label}: cropping the views", done / len(paths))
         crops.append(pipeline.preprocess_image(images.read(path)))
     made = release.run(job, pipeline, crops)
     if not len(made.faces):
