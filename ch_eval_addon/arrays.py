@@ -40,6 +40,11 @@ def display_shift(bounds: Array) -> Array:
     return np.round(bounds.mean(axis=0), -int(np.floor(np.log10(size))))
 
 
+def rounding_step(stored: Array) -> float:
+    """The gap between neighbouring values of this array's type at its largest value, if that type is float32."""
+    return float(np.spacing(np.abs(stored).max(initial=0))) if stored.dtype.char == "f" else 0.0
+
+
 def spiral(count: int, lowest: float = -1.0) -> Array:
     """(count, 3) unit vectors spread evenly from z = `lowest` up to the pole: a Fibonacci lattice."""
     index = np.arange(count)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, dot_rows
+from ..arrays import Array
 from ..surface.index import Index, Spots
 
 Part = Callable[[Spots], Array]
@@ -28,8 +28,7 @@ class OneWay:
     @classmethod
     def measure(cls, source: Index, target: Index, count: int, random: np.random.Generator) -> "OneWay":
         spots = source.sample(count, random)
-        nearest, distances = target.signed(spots.points)
-        agreement = np.abs(dot_rows(spots.normals, nearest.normals))
+        _, distances, agreement = target.facing(spots.points, spots.normals)
         vertex_distances = target.signed(source.surface.vertices)[1]
         scattered = source.sample(count, random, even=False)
         return cls(target, spots, distances, agreement, source.vertex_spots(), vertex_distances, scattered)

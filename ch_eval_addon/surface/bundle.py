@@ -23,6 +23,7 @@ def write_bundle(path: Path, surface: Surface, **extras: Array) -> None:
         "metres_per_unit": surface.metres_per_unit,
         "colour_fault": surface.colour_fault,
         "notes": surface.notes,
+        "rounding": surface.rounding,
     }
     arrays: dict[str, Any] = {name: getattr(surface, name) for name in _ARRAYS if getattr(surface, name) is not None}
     images = {f"texture{index}": np.frombuffer(texture.data, np.uint8) for index, texture in enumerate(textures)}
@@ -45,5 +46,6 @@ def read_bundle(path: Path) -> Surface:
             metres_per_unit=header["metres_per_unit"],
             colour_fault=header["colour_fault"],
             notes=tuple(header["notes"]),
+            rounding=header.get("rounding", 0.0),
             **{name: archive[name] for name in _ARRAYS if name in archive},
         )

@@ -100,14 +100,19 @@ class Index:
 
     def signed(self, points: Array) -> tuple[Spots, Array]:
         """Like `nearest`, with the distance negative behind the faces as they are wound."""
+        return self.facing(points, np.zeros((len(points), 3)))[:2]
+
+    def facing(self, points: Array, normals: Array) -> tuple[Spots, Array, Array]:
+        """Like `signed`, and the absolute cosine between each of (n, 3) normals and the surface at its nearest spot."""
         points = np.ascontiguousarray(points, np.float64)
         spots, distances = self.nearest(points)
-        mesh, signs = (self.surface.vertices, self.surface.faces, *self._neighbours), np.empty(len(points))
-        in_slices(
-            lambda part: tree.sides(*mesh, points[part], spots.faces[part], spots.weights[part], signs[part]),
-            len(points),
+        mesh, (signs, cosines) = (
+            (self.surface.vertices, self.surface.faces, *self._neighbours),
+            np.empty((2, len(points))),
         )
-        return spots, distances * signs
+        rows = points, normals, spots.faces, spots.weights, signs, cosines
+        in_slices(lambda part: tree.sides(*mesh, *(row[part] for row in rows)), len(points))
+        return spots, distances * signs, cosines
 
     def clear(self, origins: Array, directions: Array, end: float = np.inf) -> Array:
         """Whether each line `origin + t * direction` from this surface reaches t = `end` without meeting it again."""

@@ -46,6 +46,7 @@ class Surface:
     metres_per_unit: float | None = None
     colour_fault: str = ""  # why the colour is not what the file meant, such as a missing texture
     notes: tuple[str, ...] = field(default=())  # what was done to this working copy, or left out of it
+    rounding: float = 0.0  # the step to which float32 storage rounded the coordinates; 0 for doubles and text
 
     @cached_property
     def bounds(self) -> Array:
@@ -79,7 +80,8 @@ class Surface:
         return fingerprint(*arrays, repr(looks), *images, str(bool(self.colour_fault)))
 
     def transformed(self, matrix: Array) -> "Surface":
-        moved = replace(self, vertices=transform_points(matrix, self.vertices))
+        stretch = float(np.linalg.norm(matrix[:3, :3], axis=0).max())
+        moved = replace(self, vertices=transform_points(matrix, self.vertices), rounding=self.rounding * stretch)
         if np.linalg.det(matrix[:3, :3]) >= 0:
             return moved
         # A mirror turns the faces inside out unless their corners are reversed too.
@@ -132,4 +134,5 @@ def join(parts: Sequence[Surface]) -> Surface:
         parts[0].metres_per_unit,
         "; ".join(dict.fromkeys(part.colour_fault for part in parts if part.colour_fault)),
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        max(part.rounding for part in parts),
     )

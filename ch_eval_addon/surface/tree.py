@@ -11,6 +11,7 @@ from ..parallel import kernel
 
 Vector = tuple[float, float, float]
 _LEAF = 4
+_CLEARLY = 1 - 1e-10  # Faces that meet at the nearest point tie. The first wins, so that rounding never chooses.
 _STACK = 160  # 63 splits by code, then at most 32 halvings among equal codes
 
 
@@ -183,7 +184,7 @@ def nearest(
                 b = _minus(_row(vertices, faces[face, 1]), point)
                 c = _minus(_row(vertices, faces[face, 2]), point)
                 found = _on_triangle(a, b, c, best[0])
-                if found[0] < best[0]:
+                if found[0] < best[0] * _CLEARLY:
                     best, best_face = found, face
         out_faces[index], out_distances[index] = best_face, np.sqrt(best[0])
         out_weights[index, 0], out_weights[index, 1], out_weights[index, 2] = best[1], best[2], best[3]
@@ -191,11 +192,13 @@ def nearest(
 
 @kernel
 def sides(
-    vertices: Array, faces: Array, starts: Array, around: Array, points: Array, found: Array, weights: Array, out: Array
-) -> None:
+    vertices: Array, faces: Array, starts: Array, around: Array, points: Array, normals: Array, found: Array,
+    weights: Array, out_signs: Array, out_cosines: Array,
+) -> None:  # fmt: skip
     """+1 or -1: the side of the angle-weighted normal at the nearest point (Baerentzen and Aanaes, 2005).
 
-    On an edge or at a vertex that normal pools every face there, so no single face decides.
+    On an edge or at a vertex that normal pools every face there, so no single face decides. Likewise the cosine is the
+    largest, in size, between any of those faces and the point's own normal.
     """
     for index in range(len(points)):
         face, anchor, other, used = found[index], 0, 0, 0
@@ -203,7 +206,7 @@ def sides(
             if weights[index, corner] > 0:
                 anchor, other, used = faces[face, corner], anchor, used + 1
         offset = _minus(_row(points, index), _row(vertices, anchor))
-        vote = 0.0
+        vote = cosine = 0.0
         for slot in range(starts[anchor], starts[anchor + 1]):
             beside = around[slot]
             at = 0 if faces[beside, 0] == anchor else 1 if faces[beside, 1] == anchor else 2
@@ -216,7 +219,8 @@ def sides(
             size = np.sqrt(_dot(normal, normal))
             if size * size > 1e-24 * _dot(u, u) * _dot(v, v):
                 vote += _dot(normal, offset) / size * (np.arctan2(size, _dot(u, v)) if used == 1 else 1.0)
-        out[index] = -1.0 if vote < 0 else 1.0
+                cosine = max(cosine, abs(_dot(normal, _row(normals, index))) / size)
+        out_signs[index], out_cosines[index] = -1.0 if vote < 0 else 1.0, cosine
 
 
 @kernel

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, rounding_step
 from ...errors import InputError
 from ..model import Material, Surface, Texture, join
 from ..textures import find_beside, missing
@@ -137,7 +137,8 @@ class _Document:
             index = primitive["attributes"].get(name)
             return None if index is None else self._accessor(index, decoded.get(name))
 
-        vertices = np.array(attribute("POSITION"), np.float64)
+        stored = np.asarray(attribute("POSITION"))
+        vertices = stored.astype(np.float64)
         for weight, target in zip(weights, primitive.get("targets", []), strict=False):
             if weight and "POSITION" in target:
                 vertices += weight * self._accessor(target["POSITION"])
@@ -147,7 +148,8 @@ class _Document:
         if faces.size and faces.max() >= len(vertices):
             raise InputError(f"a face refers to a vertex that is not among its {len(vertices)}")
         colours = attribute("COLOR_0")
-        surface = Surface(vertices, faces.astype(np.int32), colours=None if colours is None else colours[:, :3][faces])
+        corners = None if colours is None else colours[:, :3][faces]
+        surface = Surface(vertices, faces.astype(np.int32), colours=corners, rounding=rounding_step(stored))
         if "material" not in primitive:
             return surface
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from plyfile import PlyData, PlyElement, PlyElementParseError
+from plyfile import PlyData, PlyElement
 
-from ...arrays import Array, bounds_of, display_shift, srgb_to_linear
-from ..model import Material, Surface
+from ...arrays import Array, bounds_of, display_shift, rounding_step, srgb_to_linear
+from ..model import Material, Surface, join
 from ..textures import missing, texture_beside
+from .ply_tables import read_tables
 from .polygons import triangulate
 
 _CORNERS = ("vertex_indices", "vertex_index")
@@ -18,24 +19,21 @@ _UVS = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
 
 
 def read(path: Path) -> Surface:
-    try:  # Told that all faces are triangles, plyfile maps the file rather than reading it face by face.
-        ply = PlyData.read(path, known_list_len={"face": {**dict.fromkeys(_CORNERS, 3), "texcoord": 6}})
-    except PlyElementParseError:
-        ply = PlyData.read(path)
-    points = ply["vertex"].data
+    tables, comments = read_tables(path)
+    if not len(points := tables.get("vertex", np.zeros(0))):
+        return join([])
     vertices = np.stack([points[axis] for axis in "xyz"], axis=1).astype(np.float64)
-    if "face" not in ply or ply["face"].count == 0:
+    if not len(rows := tables.get("face", np.zeros(0))):
         return Surface(vertices, np.zeros((0, 3), np.int32))
-    rows = ply["face"].data
     corners, sizes = _flattened(rows[next(name for name in _CORNERS if name in rows.dtype.names)])
     triangles = triangulate(vertices, corners, sizes)
     faces = corners[triangles]
-    surface = Surface(vertices, faces)
+    surface = Surface(vertices, faces, rounding=max(rounding_step(points[axis]) for axis in "xyz"))
     if not faces.size or faces.min() < 0 or faces.max() >= len(vertices):
         return surface
     polygon = np.repeat(np.arange(len(sizes)), np.maximum(sizes - 2, 0))
 
-    names = [line.split(None, 1)[1].strip() for line in ply.comments if line.lower().startswith("texturefile ")]
+    names = [line.split(None, 1)[1].strip() for line in comments if line.lower().startswith("texturefile ")]
     uvs = None
     if names and "texcoord" in rows.dtype.names:
         uvs = _flattened(rows["texcoord"])[0].reshape(len(corners), 2)[triangles]
@@ -45,7 +43,7 @@ def read(path: Path) -> Surface:
         materials = tuple(Material(texture=texture_beside(path, name)) for name in names)
         lost = [missing(name) for name, material in zip(names, materials, strict=True) if not material.texture]
         slots = np.maximum(rows["texnumber"][polygon], 0) if "texnumber" in rows.dtype.names else None
-        return Surface(vertices, faces, materials, slots, uvs, colour_fault="; ".join(lost))
+        return replace(surface, materials=materials, face_materials=slots, uvs=uvs, colour_fault="; ".join(lost))
     if (colours := _columns(points, _COLOURS)) is not None:
         return replace(surface, colours=_linear(colours)[faces])
     if (colours := _columns(rows, _COLOURS)) is not None:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
 from trimesh.exchange.stl import load_stl
 
+from ...arrays import rounding_step
 from ...errors import InputError
 from ..model import Surface, join
 
@@ -18,4 +18,4 @@ def read(path: Path) -> Surface:
     if not solids and not (text.lower().startswith(b"solid") and b"endsolid" in text.lower()):
         if path.stat().st_size != 84:  # A binary file with no triangles.
             raise InputError("cut short, or not an STL file")
-    return join([Surface(np.asarray(solid["vertices"], np.float64), np.asarray(solid["faces"])) for solid in solids])
+    return join([Surface(s["vertices"], s["faces"], rounding=rounding_step(s["vertices"])) for s in solids])
