@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import Array
 from .judge import Judge, Verdict
-from .refine import refine, residual, settle_by_colour
+from .refine import gaps, paint_agreement, refine, settle_by_colour
+from .screen import REACH
 from .search import DISTINCT, Lead, Search
 from .shape import Shape
 from .similarity import scale_of, separation
@@ -39,6 +40,14 @@ class Fitter:
 
     def overlaps(self, pose: Array) -> tuple[float, float]:
         return self._search.lead(pose).overlaps
+
+    def coverage(self, pose: Array) -> tuple[float, float]:
+        """Like `overlaps`, from exact distances: the search's grid is too coarse for shapes of very unequal size."""
+        scale = scale_of(pose)
+        forth = gaps(self.candidate, self.reference, pose)
+        back = gaps(self.reference, self.candidate, np.linalg.inv(pose)) * scale
+        reach = REACH / 2 * min(scale, 1.0)
+        return float(np.mean(forth < reach)), float(np.mean(back < reach))
 
     def holds(self, pose: Array) -> bool:
         overlaps = self.overlaps(pose)
@@ -71,34 +80,52 @@ class Fitter:
             if sum(verdict.cost < least + _CONTENDING for verdict in verdicts) > 1:
                 verdicts = [judge(v.pose) if v.cost < least + _CONTENDING else v for v in verdicts]
         best = min(verdicts, key=lambda verdict: verdict.cost)
+        stays = False
         if offered is not None:
             own = judge(offered)
-            if self.apart(best.pose, offered) < DISTINCT / 2 or (
+            stays = self.apart(best.pose, offered) < DISTINCT / 2 or (
                 own.cost < best.cost + _MARGIN and self.apart(own.pose, offered) < DISTINCT
-            ):
-                return Found(offered, [])
-        poses = [best.pose]
+            )
+        poses = [offered if offered is not None and stays else best.pose]
         for verdict in sorted(verdicts, key=lambda verdict: verdict.cost):
             if verdict.cost < best.cost + _MARGIN and all(self.apart(pose, verdict.pose) > DISTINCT for pose in poses):
                 poses.append(verdict.pose)
-        return Found(self.polish(best.pose), poses[1:])
+        if not stays:
+            return Found(self.polish(best.pose), poses[1:])
+        agreement = paint_agreement(self.reference, self.candidate)
+        if agreement and self.apart(best.pose, poses[0]) < DISTINCT:
+            # A fit from where it lay can catch on the facets of a round mesh, short of where the paint agrees.
+            polished = self.polish(best.pose)
+            if agreement(polished) > max(agreement(poses[0]) + 0.01, 0.9):
+                poses[0] = polished
+        return Found(poses[0], poses[1:])
 
-    def nearby(self, pose: Array) -> Array:
+    def nearby(self, pose: Array, *, scaled: bool = True) -> Array:
         """The best pose that can be reached from this one without a search."""
-        return self.polish(pose, spread=0.15, leashed=False)
+        return self.polish(pose, spread=0.15, scaled=scaled, leashed=False)
 
-    def is_fragment(self, pose: Array) -> bool:
-        """Whether one shape is a small piece that lies closely on the other, which no search would find."""
-        overlaps = self.overlaps(pose)
-        if min(overlaps) >= 0.3:
+    def is_fragment(self, pose: Array, searched: Array) -> bool:
+        """Whether one shape is a small piece that lies closely on the other, which no search would find.
+
+        A whole wall in the wrong unit also lies closely on a corner of the true one, but the `searched` pose fits it
+        clearly better.
+        """
+        if min(self.overlaps(pose)) >= 0.3:
             return False
-        shapes = (self.reference, self.candidate) if overlaps[0] > overlaps[1] else (self.candidate, self.reference)
-        moved = pose if overlaps[0] > overlaps[1] else np.linalg.inv(pose)
-        return residual(*shapes, moved) < 0.02 * scale_of(moved) * shapes[0].radius
+
+        def misfits(trial: Array) -> Array:
+            """From the piece, in its own radii."""
+            if scale_of(pose) < 1:
+                return gaps(self.candidate, self.reference, trial) / scale_of(trial)
+            return gaps(self.reference, self.candidate, np.linalg.inv(trial)) * scale_of(trial)
+
+        own = misfits(pose)
+        beaten = self.holds(searched) and misfits(searched).mean() + 1e-6 < 0.8 * own.mean()
+        return bool(np.median(own) < 0.02 and not beaten)
 
     def polish(self, pose: Array, *, spread: float = 0.05, scaled: bool = True, leashed: bool = True) -> Array:
         pose, stiffness = refine(self.reference, self.candidate, pose, spread=spread, scaled=scaled, leashed=leashed)
-        settled = settle_by_colour(self.reference, self.candidate, pose, stiffness)
+        settled = settle_by_colour(self.reference, self.candidate, pose, stiffness if scaled else stiffness[:6, :6])
         if settled is None:
             return pose
         return refine(self.reference, self.candidate, settled, spread=0.002, scaled=scaled)[0]

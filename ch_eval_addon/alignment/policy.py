@@ -12,9 +12,10 @@ from ..errors import InputError
 from ..results import Alignment, Status
 from ..settings import Settings
 from ..surface.formats.gltf import Y_UP_TO_Z_UP
+from ..surface.model import Surface
 from .fit import Fitter
 from .given import Centres, fit_cameras, read_centres, read_matrix
-from .refine import residual
+from .refine import gaps
 from .shape import Shape
 from .similarity import degrees_of, nudge, scale_of, separation
 
@@ -35,6 +36,8 @@ class Aligner:
     def __init__(self, reference: Shape, candidate: Shape, settings: Settings) -> None:
         self._reference, self._candidate, self._settings = reference, candidate, settings
         self._fitter = Fitter(reference, candidate)
+        self._conversion = _conversion(reference.index.surface, candidate.index.surface)
+        self._placed = self._pose(self._conversion)
 
     def _pose(self, matrix: Array) -> Array:
         return self._reference.from_world @ matrix @ self._candidate.to_world
@@ -44,7 +47,7 @@ class Aligner:
 
     def align(self, known_cameras: Centres, *, generated: bool, y_up: bool) -> Alignment:
         """`y_up` says that the candidate was turned upright when it was read."""
-        settings, start = self._settings, np.eye(4)
+        settings, start = self._settings, self._conversion
         if settings.matrix:
             start = read_matrix(Path(settings.matrix))
             if settings.align != "refine":
@@ -60,14 +63,14 @@ class Aligner:
             return self._judged(self._fitter.nearby(self._pose(start)), "refine", scaled=True)
 
         offered = self._fit_as_placed
-        if offered is not None and self._fitter.is_fragment(offered):
+        found = self._fitter.find(offered)
+        if offered is not None and not generated and self._fitter.is_fragment(offered, found.pose):
             pose, rivals, stays = offered, [], True
         else:
-            found = self._fitter.find(offered)
             pose, rivals = found.pose, found.rivals
             stays = self._movement(pose) < IN_PLACE and self._fitter.holds(pose)
         if stays and settings.align == "auto" and not generated:
-            return self._as_placed(pose)
+            return self._as_placed(pose, rivals)
         if settings.align == "rigid":
             pose = self._fitter.polish(self._at_own_size(pose), scaled=False)
             rivals = list(map(self._at_own_size, rivals))
@@ -78,36 +81,46 @@ class Aligner:
 
     def _movement(self, pose: Array) -> float:
         """How far a fit moves the candidate from where it is, root mean square, in diagonals of the reference."""
-        moved = separation(pose, self._pose(np.eye(4)), self._candidate.coarse.points) * self._reference.radius
+        moved = separation(pose, self._placed, self._candidate.coarse.points) * self._reference.radius
         return moved / self._reference.index.surface.diagonal
 
     @cached_property
     def _fit_as_placed(self) -> Array | None:
         """The fit that starts where the candidate is, if it stays there."""
-        if frames_differ(self._reference.index.surface.bounds, self._candidate.index.surface.bounds, ratio=1000):
+        bounds = transform_points(self._conversion, self._candidate.index.surface.bounds)
+        if frames_differ(self._reference.index.surface.bounds, bounds, ratio=1000):
             return None
-        pose = self._fitter.nearby(self._pose(np.eye(4)))
+        pose = self._fitter.nearby(self._placed)
+        if abs(np.log(scale_of(pose) / scale_of(self._placed))) > 0.25 and self._movement(pose) < IN_PLACE:
+            # Only a small piece can change this much and hardly move: it has shrunk to hide its own relief.
+            pose = self._fitter.nearby(self._placed, scaled=False)
         return pose if self._movement(pose) < IN_PLACE else None
 
     def _at_own_size(self, pose: Array) -> Array:
-        return nudge(np.array([0, 0, 0, 0, 0, 0, -np.log(scale_of(self._matrix(pose)))]), pose[:3, 3]) @ pose
+        return nudge(np.array([0, 0, 0, 0, 0, 0, np.log(scale_of(self._placed) / scale_of(pose))]), pose[:3, 3]) @ pose
 
-    def _as_placed(self, pose: Array) -> Alignment:
+    def _as_placed(self, pose: Array, rivals: list[Array]) -> Alignment:
         matrix, centre = self._matrix(pose), self._candidate.index.surface.centre
-        offset = centre - transform_points(matrix, centre[None])[0]
+        offset = transform_points(self._conversion - matrix, centre[None])[0]
         fitted = {
             "matrix": matrix.tolist(),
             "scale": scale_of(matrix),
-            "size_error": 1 / scale_of(matrix) - 1,
+            "size_error": scale_of(self._conversion) / scale_of(matrix) - 1,
             "offset": offset.tolist(),
             "offset_length": float(np.linalg.norm(offset)),
             "rotation_degrees": degrees_of(matrix),
         }
-        overlap = dict(zip(("candidate", "reference"), self._fitter.overlaps(pose), strict=True))
-        return _record("in_place", "as_placed", np.eye(4), overlap=overlap, fitted=fitted)
+        more = {"overlap": self._overlap(pose), "fitted": fitted, "rivals": self._listed(rivals, pose)}
+        message = "Other poses fit about as well as the one that it has, so a wrong turn would not show." * bool(rivals)
+        return _record("in_place", "as_placed", self._conversion, message=message, **more)
+
+    def _overlap(self, pose: Array) -> dict[str, float]:
+        shares = self._fitter.overlaps(pose) if 1 / 3 < scale_of(pose) < 3 else self._fitter.coverage(pose)
+        return dict(zip(("candidate", "reference"), shares, strict=True))
 
     def _judged(self, pose: Array, method: str, *, scaled: bool, must_hold: bool = True) -> Alignment:
-        own, other = self._fitter.overlaps(pose)
+        overlap = self._overlap(pose)
+        own, other = overlap.values()
         failed = must_hold and not self._fitter.holds(pose)
         message = (
             f"The alignment failed: at best {own:.0%} of the candidate and {other:.0%} of the reference lie on each "
@@ -120,14 +133,12 @@ class Aligner:
             self._matrix(pose),
             scaled=scaled,
             message=message if failed else "",
-            residual=residual(self._reference, self._candidate, pose),
-            overlap={"candidate": own, "reference": other},
+            residual=float(np.median(gaps(self._candidate, self._reference, pose))) * self._reference.radius,
+            overlap=overlap,
         )
 
-    def _with_rivals(self, alignment: Alignment, pose: Array, rivals: list[Array]) -> Alignment:
-        if alignment.status == "failed" or not rivals:
-            return alignment
-        listed = [
+    def _listed(self, rivals: list[Array], pose: Array) -> list[dict[str, Any]]:
+        return [
             {
                 "matrix": self._matrix(rival).tolist(),
                 "rotation_degrees": degrees_of(rival @ np.linalg.inv(pose)),
@@ -135,6 +146,11 @@ class Aligner:
             }
             for rival in rivals
         ]
+
+    def _with_rivals(self, alignment: Alignment, pose: Array, rivals: list[Array]) -> Alignment:
+        if alignment.status == "failed" or not rivals:
+            return alignment
+        listed = self._listed(rivals, pose)
         turns = ", ".join(f"{rival['rotation_degrees']:.0f}" for rival in listed)
         message = (
             f"The alignment is ambiguous: poses that are turned by {turns} degrees from this one, or shifted, fit "
@@ -151,12 +167,22 @@ class Aligner:
             raise InputError(f"{path}: {error}") from None
         # Some programs turn a mesh to glTF's Y-up when they export it, and some write their own axes unchanged.
         readings = [matrix, matrix @ Y_UP_TO_Z_UP.T] if y_up else [matrix]
-        pose = max(map(self._pose, readings), key=lambda pose: sum(self._fitter.overlaps(pose)))
-        alignment = replace(self._judged(pose, "cameras", scaled=True), cameras=record)
+        pose = max(map(self._pose, readings), key=lambda pose: sum(self._fitter.coverage(pose)))
+        # Photographs take in the ground too, or only one side, so it is enough that either shape lies on the other.
+        doubtful = max(self._fitter.coverage(pose)) < 0.5
+        alignment = replace(self._judged(pose, "cameras", scaled=True, must_hold=doubtful), cameras=record)
         if record["relative_residual"] > _CAMERA_RESIDUAL:
             message = f"The alignment failed: the cameras miss by {record['relative_residual']:.0%} of their spread."
             return replace(alignment, status="failed", message=message)
         return alignment
+
+
+def _conversion(reference: Surface, candidate: Surface) -> Array:
+    """From the candidate's stated unit to the reference's, unless their sizes belie it, as many glTF files' do."""
+    if not (reference.metres_per_unit and candidate.metres_per_unit):
+        return np.eye(4)
+    stated, sizes = candidate.metres_per_unit / reference.metres_per_unit, reference.diagonal / candidate.diagonal
+    return np.diag([*[min(1.0, stated, key=lambda factor: abs(np.log(factor / sizes)))] * 3, 1.0])
 
 
 def frames_differ(first: Array, second: Array, ratio: float = 2.4) -> bool:

@@ -1,5 +1,7 @@
 """The last stage of a fit: robust point-to-plane steps against the exact surfaces, in both directions."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..arrays import Array, dot_rows, transform_points, unit
@@ -77,28 +79,41 @@ def refine(
     return pose, stiffness
 
 
-def settle_by_colour(reference: Shape, candidate: Shape, pose: Array, stiffness: Array) -> Array | None:
-    """Where the shape leaves one motion free, as a turned vase does, the pose along it at which the paint agrees."""
-    strengths, motions = np.linalg.eigh(stiffness)
-    if strengths[0] > 1e-3 or not (reference.fine.tone.any() and candidate.fine.tone.any()):
+def paint_agreement(reference: Shape, candidate: Shape) -> Callable[[Array], float] | None:
+    """A function that says how well the two brightnesses correlate in a pose; None if either has no colour."""
+    if not (reference.fine.tone.any() and candidate.fine.tone.any()):
         return None
     picks = spread_evenly(len(candidate.fine), _SAMPLES)
     points, tones = candidate.fine.points[picks], candidate.brightness(candidate.spots[picks])
 
-    def agreement(trial: Array) -> float:
-        spots, distances = reference.index.nearest(transform_points(reference.to_world @ trial, points))
+    def agreement(pose: Array) -> float:
+        spots, distances = reference.index.nearest(transform_points(reference.to_world @ pose, points))
         return correlation(tones, reference.brightness(spots), 1.0 * (distances < 0.02 * reference.radius))
 
+    return agreement
+
+
+def settle_by_colour(reference: Shape, candidate: Shape, pose: Array, stiffness: Array) -> Array | None:
+    """Where the shape leaves motions free, as a turned vase or a flat panel does, the pose at which the paint agrees.
+
+    `stiffness` covers the motions that may be used: the first 6 or all 7.
+    """
+    strengths, motions = np.linalg.eigh(stiffness)
+    free = np.pad(motions.T[strengths <= 1e-3], ((0, 0), (0, 7 - len(motions))))
+    agreement = paint_agreement(reference, candidate) if len(free) else None
+    if agreement is None:
+        return None
+    best = agreement(pose)
     for step in 0.02 * 0.25 ** np.arange(5):
-        trials = [nudge(step * along * motions[:, 0], pose[:3, 3]) @ pose for along in (0, -1, 1, -2, 2, -3, 3)]
-        scores = [agreement(trial) for trial in trials]
-        if max(scores) < 0.9:  # Not the same paint, or bent: the judge's coarser answer is the better one.
+        for motion in np.tile(free, (min(len(free), 2), 1)):  # Several motions disturb each other, so go round twice.
+            trials = [nudge(step * along * motion, pose[:3, 3]) @ pose for along in (-1, 1, -2, 2, -3, 3)]
+            best, pose = max([(best, pose), *zip(map(agreement, trials), trials, strict=True)], key=lambda t: t[0])
+        if best < 0.9:  # Not the same paint, or bent: the judge's coarser answer is the better one.
             return None
-        pose = trials[int(np.argmax(scores))]
     return pose
 
 
-def residual(reference: Shape, candidate: Shape, pose: Array) -> float:
-    """Median distance from the candidate to the reference, in reference units."""
-    points = transform_points(reference.to_world @ pose, candidate.fine.thinned(_SAMPLES).points)
-    return float(np.median(reference.index.nearest(points)[1]))
+def gaps(source: Shape, target: Shape, pose: Array) -> Array:
+    """Exact distances from samples of `source` to `target`, in radii of `target`."""
+    points = transform_points(target.to_world @ pose, source.fine.thinned(_SAMPLES).points)
+    return target.index.nearest(points)[1] / target.radius
