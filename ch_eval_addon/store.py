@@ -97,6 +97,10 @@ class Store:
         (self.root / "logs").mkdir(exist_ok=True)
         return self.root / relative
 
+    @property
+    def entries(self) -> list[str]:
+        return list(self._ledger)
+
     def facts(self, entry: str) -> dict[str, Any]:
         """What the builder of a published entry returned; empty if there is no such entry."""
         return self._ledger.get(entry, {}).get("facts", {})

@@ -1,6 +1,7 @@
 """The stages in order: reference, cameras, views, method, alignment, scores, report."""
 
 import importlib.metadata
+import logging
 import platform
 import uuid
 from datetime import datetime
@@ -17,7 +18,7 @@ from ..settings import Settings
 from ..store import Store
 from ..views import scene
 from .context import DEFINITIONS, Context
-from .generation import generate
+from .generation import generate, planned
 from .models import Model, load_candidates, named_apart
 from .rendering import reference_views
 from .scoring import check_scoring, score
@@ -57,6 +58,8 @@ def execute(request: Request, progress: Progress) -> list[Path]:
 def _stages(context: Context, candidates: list[Model]) -> list[Path]:
     request, store = context.request, context.store
     store.check_free(_SUMMARY if request.score else ())
+    if request.generate:
+        planned(context)
     meshes = []
     if request.train:
         train = reference_views(context, "train")
@@ -70,6 +73,9 @@ def _stages(context: Context, candidates: list[Model]) -> list[Path]:
     if request.score:
         _summarise(context, candidates)
     store.publish()
+    if not request.score:  # No results carry the warnings.
+        for warning in context.warnings:
+            logging.getLogger("ch_eval_addon").warning(warning)
     return meshes
 
 

@@ -16,16 +16,20 @@ from ..surface.exposure import Orientation, orientation
 from ..surface.index import Index
 from ..units import Length, unit_name
 from ..views.cameras import SPLITS, Camera, Rig, place_rig, reach_of
-from ..views.dataset import read_transforms
 from .models import load_reference
 
 # Part of every key. Raise it when a change alters any image, pose or score, so that no old work is reused.
 DEFINITIONS = 1
 
 
+def _rig_from(cameras: dict[str, list[dict[str, Any]]]) -> Rig:
+    return {split: list(map(Camera.from_json, cameras[split])) for split in SPLITS}
+
+
 class Context:
     store: Store
     rig: Rig
+    kept: dict[str, Any]  # what is known of the training views of this reference that the folder already holds
     weights: Any  # tells one set of LPIPS weights from another
 
     def __init__(self, request: Request, settings: Settings, progress: Progress) -> None:
@@ -56,6 +60,10 @@ class Context:
     def tolerance(self) -> float:
         return self.length(self.settings.tolerance or DEFAULT_TOLERANCE)
 
+    @property
+    def cameras(self) -> list[Camera]:
+        return [camera for split in SPLITS for camera in self.rig[split]]
+
     @cached_property
     def index(self) -> Index:
         return Index(self.reference.surface)
@@ -71,27 +79,24 @@ class Context:
     def open(self, store: Store) -> None:
         """Settle on the cameras, which may be those of the views already in the folder."""
         self.store, surface = store, self.reference.surface
+        for entry in store.entries:
+            if store.facts(entry).get("reference", surface.fingerprint) != surface.fingerprint:
+                store.drop(entry)
         earlier = store.facts("views/train")
-        if earlier and earlier["reference"] != surface.fingerprint:
-            store.drop("views/train")
-            store.drop("views/test")
-            earlier = {}
+        earlier = self.kept = earlier if earlier.get("reference") == surface.fingerprint else {}
         if self.request.rig:
-            self.rig = {split: list(map(Camera.from_json, self.request.rig[split])) for split in SPLITS}
+            self.rig = _rig_from(self.request.rig)
             return
         if earlier and not self.request.train:
             # A model made from those training views has to be tested on the views that were held back from them.
             given = {
                 name: getattr(self.settings, name) for name in earlier["settings"] if name in self.request.settings
             }
-            files = {split: store.root / "views" / f"transforms_{split}.json" for split in SPLITS}
             if given.items() <= earlier["settings"].items():
                 self.settings = replace(self.settings, **earlier["settings"])
-                if store.facts("views/test").get("rig") == earlier["rig"] and all(f.is_file() for f in files.values()):
-                    self.rig = {split: read_transforms(path) for split, path in files.items()}
-                    return
-            else:
-                self.warn("The folder's training views have other camera settings, so a test view may repeat one.")
+                self.rig = _rig_from(earlier["cameras"])
+                return
+            self.warn("The folder's training views have other camera settings, so a test view may repeat one.")
         self.rig = place_rig(surface.centre, reach_of(surface.vertices, surface.centre), self.settings)
 
     def describe_reference(self) -> dict[str, Any]:
@@ -109,7 +114,7 @@ class Context:
         }
 
     def describe_rig(self) -> dict[str, Any]:
-        cameras = [camera for split in SPLITS for camera in self.rig[split]]
+        cameras = self.cameras
         radii = np.linalg.norm([camera.position - self.reference.surface.centre for camera in cameras], axis=1)
         return {
             **{split: len(self.rig[split]) for split in SPLITS},

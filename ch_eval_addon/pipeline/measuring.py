@@ -21,7 +21,7 @@ from ..surface.bundle import write_bundle
 from ..surface.index import Index
 from ..surface.model import Surface
 from ..surface.textures import with_portable_textures
-from ..views.cameras import SPLITS, Camera
+from ..views.cameras import Camera
 from .context import Context
 from .models import Model
 
@@ -60,7 +60,8 @@ def measured(context: Context, model: Model) -> tuple[dict[str, Any], Path]:
     key = context.key(
         model.surface.fingerprint,
         model.generation,
-        [camera.to_json() for camera in (*cameras, *(context.rig["train"] if settings.cameras else ()))],
+        (context.reference.surface.metres_per_unit, model.surface.metres_per_unit),
+        [camera.to_json() for camera in (*cameras, *(context.cameras if settings.cameras else ()))],
         (settings.align, given_pose(context), settings.seed, settings.points, settings.metrics == "image"),
         context.tolerance,
     )
@@ -88,7 +89,7 @@ def _aligned(context: Context, model: Model) -> Alignment:
     if record and record["in_camera_frame"] and settings.align == "auto" and not (settings.matrix or settings.cameras):
         return unmoved("camera_frame")
     return Aligner(context.shape, Shape(Index(model.surface), settings.seed), settings).align(
-        {camera.name.casefold(): camera.position for split in SPLITS for camera in context.rig[split]},
+        {camera.name.casefold(): camera.position for camera in context.cameras},
         generated=model.generation is not None,
         y_up=model.source.path.suffix.lower() in (".glb", ".gltf"),
     )
@@ -118,7 +119,8 @@ def _measure(
         alignment = replace(alignment, fitted=alignment.fitted | {"geometry": best})
     deviations = _deviations(context, surface)
     seen = evidence(deviations, cameras) if cameras else None
-    write_bundle(folder / ALIGNED, with_portable_textures(surface))
+    units = context.reference.surface.metres_per_unit
+    write_bundle(folder / ALIGNED, with_portable_textures(replace(surface, metres_per_unit=units)))
     return {
         "alignment": vars(alignment),
         "geometry": geometry_scores(deviations),

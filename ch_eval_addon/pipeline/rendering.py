@@ -69,16 +69,22 @@ def _check_framing(context: Context, cameras: list[Camera]) -> None:
 
 
 def reference_views(context: Context, split: str, look: str = "") -> list[Path]:
-    """The images of one split. Those in a look other than the reference's own go to a folder named after it."""
+    """The images of one split.
+
+    They go to a folder named after their look, and not to `views`, if the look is not the reference's own or if they
+    would not match the training views that are there.
+    """
     reference, cameras = context.reference, context.rig[split]
     if not cameras:
         raise InputError(f"There is no {'training' if split == 'train' else split} camera")
     own = look_for(context, reference)
     look = look or own
-    top = "views" if look == own else look
-    rig = [camera for name in SPLITS for camera in context.rig[name]]
-    rig_key = context.key([camera.to_json() for camera in rig])
+    whole_set = _key(context, reference, look, context.cameras)
+    kept = whole_set if context.request.train else context.kept.get("set", whole_set)
+    top = "views" if look == own and kept == whole_set else look
     _check_framing(context, cameras)
+    if split == "train" and own == "clay" and reference.surface.colour_fault:
+        context.warn(f"The views are in clay. {reference.source.label}: {reference.surface.colour_fault}.")
 
     def build(folder: Path) -> dict[str, Any]:
         targets = {image_path(folder / top, split, camera): camera for camera in cameras}
@@ -90,14 +96,15 @@ def reference_views(context: Context, split: str, look: str = "") -> list[Path]:
             targets,
             f"Rendering the {'training' if split == 'train' else split} views",
         )
-        write_transforms(folder / top, split, cameras, rig)
+        write_transforms(folder / top, split, cameras, context.cameras)
         return {
             "reference": reference.surface.fingerprint,
-            "rig": rig_key,
+            "set": whole_set,
+            "cameras": {name: [camera.to_json() for camera in context.rig[name]] for name in SPLITS},
             "settings": context.settings.values("cameras"),
         }
 
-    folder = context.store.build(f"{top}/{split}", _key(context, reference, look, cameras, rig_key), build)
+    folder = context.store.build(f"{top}/{split}", _key(context, reference, look, cameras, whole_set), build)
     return [image_path(folder / top, split, camera) for camera in cameras]
 
 

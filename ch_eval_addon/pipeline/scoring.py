@@ -13,6 +13,7 @@ from ..parallel import thread_map
 from ..progress import counted
 from ..report.pictures import Pictures
 from ..results import Alignment, Candidate, Scores
+from ..units import unit_name
 from ..views.dataset import read_image
 from .context import Context
 from .measuring import given_pose, measured
@@ -61,10 +62,11 @@ def score(context: Context, models: list[Model]) -> list[Scored]:
         context.store.drop(f"candidates/{name}/image")
     if context.settings.metrics != "image":
         _warn_of_signs(context)
-    return [
-        Scored(_candidate(context, m, geometry[m.name][0], views.get(m.name, []), looks.get(m.name), withheld[m.name]), pictures[m.name])
+    candidates = (
+        _candidate(context, m, geometry[m.name][0], views.get(m.name, []), looks.get(m.name), withheld[m.name])
         for m in models
-    ]  # fmt: skip
+    )
+    return [Scored(candidate, pictures[candidate.name]) for candidate in candidates]
 
 
 def _why_no_images(context: Context, model: Model, found: dict[str, Any]) -> str:
@@ -127,13 +129,13 @@ def _candidate(
     settings, alignment = context.settings, Alignment.known(found["alignment"])
     reason = "the alignment failed" if alignment.status == "failed" else "not asked for"
     geometry = found.get("geometry") or _absent("geometry", reason)
-    verdict = None
-    if settings.tolerance and "geometry" in found:
+    verdict, too_coarse = None, _too_coarse(context, model, alignment) if "geometry" in found else []
+    if settings.tolerance and "geometry" in found and not too_coarse:
         verdict = "pass" if min(geometry["precision"], geometry["recall"]) >= settings.required_share / 100 else "fail"
     unknown = "the views that it was made from are not known; name them with the input-views setting"
     no_evidence = dict.fromkeys(("unseen_share", "seen", "unseen"), Missing(unknown if "geometry" in found else reason))
     generation = model.generation and {key: value for key, value in model.generation.items() if key != "cameras"}
-    warnings = [*(generation["warnings"] if generation else ()), *_about(alignment), *found["warnings"]]
+    warnings = [*(generation["warnings"] if generation else ()), *_about(alignment), *found["warnings"], *too_coarse]
     if look == "clay":
         plain = "The candidate" if context.reference.surface.has_colour else "The reference"
         warnings.append(f"{plain} has no colour, so both were drawn in clay; do not pool these with colour scores.")
@@ -155,6 +157,22 @@ def _candidate(
         maps=found.get("maps"),
         warnings=warnings,
     )
+
+
+def _too_coarse(context: Context, model: Model, alignment: Alignment) -> list[str]:
+    """A warning for each of the two files whose own rounding would use up much of the tolerance."""
+    reference = context.reference
+    steps = {
+        reference.source.label: reference.surface.rounding,
+        model.source.label: model.surface.rounding * alignment.scale,
+    }
+    return [
+        f"{label} holds its coordinates as float32 and cannot resolve less than {step:.3g} "
+        f"{unit_name(reference.surface.metres_per_unit)}, which is too coarse for the tolerance, so there is no "
+        "verdict. Export it again from its source, nearer to the origin or with double precision."
+        for label, step in steps.items()
+        if step > context.tolerance / 2
+    ]
 
 
 def _about(alignment: Alignment) -> list[str]:

@@ -1,6 +1,8 @@
 """Finding and decoding the images that models name."""
 
+import contextlib
 import io
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
@@ -43,16 +45,29 @@ def missing(name: str) -> str:
     return f"{name}, which it names for its colour, is missing"
 
 
-def decode(texture: Texture) -> Array:
+@contextlib.contextmanager
+def _opened(texture: Texture) -> Iterator[Image.Image]:
     try:
         with Image.open(io.BytesIO(texture.data), formats=_FORMATS) as image:
-            if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip rather than scale
-                pixels = np.repeat(np.rint(np.asarray(image) / 257).astype(np.uint8)[..., None], 3, axis=2)
-            else:
-                pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))
+            yield image
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = "not an image in a known format" if isinstance(error, Image.UnidentifiedImageError) else error
         raise InputError(f"The texture {texture.name} cannot be read: {cause}") from None
+
+
+def check_textures(surface: Surface) -> None:
+    """Refuse a texture whose header cannot be read, without the cost of decoding the others."""
+    for texture in filter(None, (material.texture for material in surface.materials)):
+        with _opened(texture):
+            pass
+
+
+def decode(texture: Texture) -> Array:
+    with _opened(texture) as image:
+        if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip rather than scale
+            pixels = np.repeat(np.rint(np.asarray(image) / 257).astype(np.uint8)[..., None], 3, axis=2)
+        else:
+            pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))
     if texture.linear:
         return np.rint(linear_to_srgb(np.arange(256) / 255) * 255).astype(np.uint8)[pixels]
     return pixels
@@ -68,7 +83,7 @@ def with_portable_textures(surface: Surface) -> Surface:
     """The same surface with each texture as an sRGB PNG or JPEG, which Blender reads as we do."""
 
     def portable(texture: Texture) -> Texture:
-        with Image.open(io.BytesIO(texture.data), formats=_FORMATS) as image:
+        with _opened(texture) as image:
             plain = image.format in ("PNG", "JPEG") and image.mode == "RGB" and not texture.linear
         return texture if plain else encode(texture.name, texture.pixels)
 

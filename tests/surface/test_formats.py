@@ -144,6 +144,7 @@ def test_a_bundle_loses_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("name", "triangles", "coloured"),
     [
+        ("heritage/neck_amphora/amphora.gltf", 113_328, True),
         ("heritage/sphinx_capital.glb", 26_880, True),
         ("heritage/black_obelisk.glb", 150_000, False),
         ("heritage/demosthenes_bust.obj", 16_719, False),

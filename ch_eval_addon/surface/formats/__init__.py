@@ -8,6 +8,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..model import Surface
+from ..textures import check_textures
 from ..topology import tidy
 
 READERS = {".glb": "gltf", ".gltf": "gltf", ".obj": "obj", ".ply": "ply", ".stl": "stl"}
@@ -61,6 +62,7 @@ def _checked(surface: Surface) -> Surface:
     for rows, width in ((surface.uvs, 2), (surface.colours, 3)):
         if rows is not None and rows.shape != (len(faces), 3, width):
             raise InputError("its colours or texture coordinates do not match its faces")
+    check_textures(surface)
     return replace(
         surface,
         vertices=np.ascontiguousarray(vertices, np.float64),
