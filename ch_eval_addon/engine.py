@@ -55,8 +55,22 @@ def _first_run(request: Json, folder: Path, progress: Progress) -> Json:
         progress(*((step, share) if step.startswith("Downloading") else ("Trying the engine", 0.0)))
 
     report("", 0.0)
-    small: Json = {"views": 8, "test_views": 1, "resolution": "96x96", "grid": 32, "points": 1000, "align": "similarity"}
-    run(save_amphora(folder / "trial"), "hull", out=folder / "trial", progress=report, weights=request["weights"], **small)
+    small: Json = {
+        "views": 8,
+        "test_views": 1,
+        "resolution": "96x96",
+        "grid": 32,
+        "points": 1000,
+        "align": "similarity",
+    }
+    run(
+        save_amphora(folder / "trial"),
+        "hull",
+        out=folder / "trial",
+        progress=report,
+        weights=request["weights"],
+        **small,
+    )
     return {}
 
 
@@ -64,7 +78,8 @@ _ACTIONS = {"pipeline": _pipeline, "convert": _convert, "export": _export, "doct
 
 
 def work(request: Json, folder: Path, progress: Progress) -> Json:
-    require_engine()
+    if request["action"] != "doctor":  # which says so itself
+        require_engine()
     return _ACTIONS[request["action"]](request, folder, progress)
 
 

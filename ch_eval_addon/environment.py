@@ -56,7 +56,9 @@ def find_engine(preferred: str, private: Path) -> str:
 def _run(command: list[str], step: str, progress: Progress) -> tuple[int, str]:
     progress(step, 0.0)
     lines = []
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace") as child:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    ) as child:
         assert child.stdout is not None
         for line in child.stdout:
             if received := re.match(r"Progress (\d+) of ([1-9]\d*)", line):
@@ -78,7 +80,9 @@ def _pip_failure(output: str) -> str:
     if re.search(r"ConnectionError|ConnectTimeout|ReadTimeout|ProxyError|SSLError|Connection broken", output):
         return "The package index could not be reached. Check the internet connection and press Set up again"
     if wanted := re.search(r"No matching distribution found for ([\w.-]+)", output):
-        return f"There is no build of {wanted[1]} for Python {platform.python_version()} on this system. {_OTHER_PYTHON}"
+        return (
+            f"There is no build of {wanted[1]} for Python {platform.python_version()} on this system. {_OTHER_PYTHON}"
+        )
     return f"The engine could not be installed: {output.splitlines()[-1]}. {_OTHER_PYTHON}"
 
 
@@ -93,7 +97,9 @@ def build(request: dict[str, Any], job: Path, progress: Progress) -> dict[str, A
         raise InputError(f"{sys.executable} cannot make an environment: {cause}. {_OTHER_PYTHON}")
     install = [python, "-m", "pip", "install", "--no-input", "--only-binary", ":all:", "-r", str(REQUIREMENTS)]
     has_bar = subprocess.run([*install[:4], "--progress-bar", "raw", "--help"], capture_output=True, check=False)
-    code, output = _run(install + ["--progress-bar", "raw"] * (not has_bar.returncode), "Finding the packages", progress)
+    code, output = _run(
+        install + ["--progress-bar", "raw"] * (not has_bar.returncode), "Finding the packages", progress
+    )
     if code:
         raise EvaluationError(_pip_failure(output))
     # The engine reports into this job's own events.

@@ -6,7 +6,10 @@ from ..ch_eval_addon.blender import session
 from . import engine, models, results, steps
 
 _CLASSES = [
-    cls for module in (engine, models, results, steps) for name, cls in vars(module).items() if name.startswith("CHEVAL_OT_")
+    cls
+    for module in (engine, models, results, steps)
+    for name, cls in vars(module).items()
+    if name.startswith("CHEVAL_OT_")
 ]
 
 

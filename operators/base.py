@@ -50,7 +50,9 @@ class JobButton(Button):
     def engine(self, context: Any, folder: Path, action: str, finish: session.Finish, **request: Any) -> None:
         python = engine_python(context)
         if not python:
-            raise InputError("The engine is not set up. Press Set up in the CH Eval tab, or name a Python in CH_EVAL_PYTHON")
+            raise InputError(
+                "The engine is not set up. Press Set up in the CH Eval tab, or name a Python in CH_EVAL_PYTHON"
+            )
         session.start(context.scene, python, "engine", folder, {"action": action, **request}, finish)
 
 

@@ -92,7 +92,12 @@ class CHEVAL_OT_export_map(Browsing, JobButton):
             if path.exists():  # The file browser could not warn of a name that it never saw.
                 raise InputError(f"{path} already exists; choose another name")
         limit = 3 * results.tolerance if state.bands else state.limit / Wording(results).factor
-        choices = {"candidate": state.results[state.result_index].name, "name": state.map, "limit": limit, "bands": state.bands}
+        choices = {
+            "candidate": state.results[state.result_index].name,
+            "name": state.map,
+            "limit": limit,
+            "bands": state.bands,
+        }
         with session.job_folder() as folder:
             self.engine(
                 context, folder, "export", lambda *_: f"Saved {path}", results=str(results.folder), path=str(path),

@@ -88,7 +88,9 @@ class State(bpy.types.PropertyGroup):
     )
     reference: PointerProperty(type=bpy.types.Object, name="Scan", description="The true shape", poll=_is_model)
     reference_collection: PointerProperty(type=bpy.types.Collection, name="Scan", description="The true shape")
-    reference_file: StringProperty(name="Scan", description="GLB, glTF, OBJ, PLY or STL", subtype="FILE_PATH", **RELATIVE)
+    reference_file: StringProperty(
+        name="Scan", description="GLB, glTF, OBJ, PLY or STL", subtype="FILE_PATH", **RELATIVE
+    )
     out: StringProperty(
         name="Output",
         description="The folder for views, scores and report. Empty makes one beside the .blend file, or in your home",
@@ -122,14 +124,21 @@ class State(bpy.types.PropertyGroup):
         update=_show,
     )
     limit: FloatProperty(
-        name="Range", description="The distance at which the colours end", default=1, min=1e-12, precision=3, update=_show
+        name="Range",
+        description="The distance at which the colours end",
+        default=1,
+        min=1e-12,
+        precision=3,
+        update=_show,
     )
     slider: FloatProperty(
         name="Range", description="Drag to narrow or widen the colours' range", min=0, max=1, subtype="FACTOR",
         get=_get_slider, set=_set_slider,
     )  # fmt: skip
     bands: BoolProperty(
-        name="Tolerance bands", description="Flat colours: within the tolerance, within twice it, and beyond", update=_show
+        name="Tolerance bands",
+        description="Flat colours: within the tolerance, within twice it, and beyond",
+        update=_show,
     )
     beside: BoolProperty(
         name="Beside the reference", description="Show the map next to the reference, not in its place", update=_show

@@ -81,7 +81,9 @@ def click(name: str, across: float = 0.5) -> Steps:
 
 
 def capture(name: str) -> None:
-    subprocess.run(["import", "-window", "root", folder / f"{len(list(folder.glob('*.png'))):02}-{name}.png"], check=True)
+    subprocess.run(
+        ["import", "-window", "root", folder / f"{len(list(folder.glob('*.png'))):02}-{name}.png"], check=True
+    )
 
 
 def shot(name: str) -> Steps:
@@ -123,7 +125,7 @@ def go_online() -> None:
     for repository in preferences.extensions.repos:
         repository.enabled = not repository.use_remote_url
     if hasattr(preferences, "asset_libraries"):
-        preferences.asset_libraries.use_online_essentials = False
+        preferences.experimental.use_remote_asset_libraries = preferences.asset_libraries.use_online_essentials = False
     preferences.system.use_online_access = True
 
 

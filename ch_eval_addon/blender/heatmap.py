@@ -189,7 +189,9 @@ def show(scene: Any) -> None:
     if not why_not(scene) and shown(scene) is None and results:
         if _collection(scene) is None:
             return load(scene, results, None)
-        _build(scene, results, state.results[state.result_index].name, MAPS[state.map].on if state.map in MAPS else TEXTURE)
+        _build(
+            scene, results, state.results[state.result_index].name, MAPS[state.map].on if state.map in MAPS else TEXTURE
+        )
     obj = None if why_not(scene) else shown(scene)
     remove_objects([each for each in _own_objects(scene) if each[_ROLE] == "legend"])
     for each in _own_objects(scene):

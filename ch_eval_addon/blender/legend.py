@@ -44,7 +44,10 @@ def lay_out(title: str, spec: Map, limit: float, bands: float, facts: dict[str, 
                 boxes.append((x - 0.5, 55, x + 0.5, 106))
                 fills.append((255, 214, 80))
     else:
-        texts += [(WIDTH * at, 20, f"{end} {share:.0%}") for at, end, share in zip((0.28, 0.72), spec.ends, shares, strict=True)]
+        texts += [
+            (WIDTH * at, 20, f"{end} {share:.0%}")
+            for at, end, share in zip((0.28, 0.72), spec.ends, shares, strict=True)
+        ]
     return Legend(np.array(boxes)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]], np.array(fills) / 255, texts)
 
 
@@ -68,7 +71,9 @@ def build_objects(legend: Legend, coloured: Any, white: Any) -> list[Any]:
     """The plate, centred on its own origin and facing +Z, and the texts as its children."""
     flat = legend.corners - [WIDTH / 2, HEIGHT / 2]
     lift = np.broadcast_to(np.minimum(np.arange(len(flat)), 1.0)[:, None, None], (len(flat), 4, 1))
-    mesh = new_mesh("Legend", np.concatenate([flat, lift], axis=2).reshape(-1, 3), np.arange(4 * len(flat)).reshape(-1, 4))
+    mesh = new_mesh(
+        "Legend", np.concatenate([flat, lift], axis=2).reshape(-1, 3), np.arange(4 * len(flat)).reshape(-1, 4)
+    )
     set_colours(mesh, np.repeat(srgb_to_linear(legend.colours), 4, axis=0))
     mesh.materials.append(coloured)
     objects: list[Any] = [bpy.data.objects.new("Legend", mesh)]

@@ -35,7 +35,9 @@ def write_lighting(path: Path, scene: Any, view_layer: Any) -> None:
     """`path` gets the world and the lights, and a JSON file beside it the rest."""
     lights = _shining(scene.collection) & set(view_layer.objects)
     write_copy(path, [*lights, *filter(None, [scene.world])])
-    files = [bpy.path.abspath(i.filepath, library=i.library) for i in bpy.data.images if i.filepath and not i.packed_file]
+    files = [
+        bpy.path.abspath(i.filepath, library=i.library) for i in bpy.data.images if i.filepath and not i.packed_file
+    ]
     cycles: Any = bpy.context.preferences.addons.get("cycles")
     description = {
         "lights": sorted(obj.name for obj in lights),

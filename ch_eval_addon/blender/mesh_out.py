@@ -32,9 +32,15 @@ def _meshes(objects: Sequence[Any], depsgraph: Any) -> Iterator[tuple[Any, Any, 
             continue
         evaluated = obj.evaluated_get(depsgraph)
         if not evaluated.is_evaluated and (obj.modifiers or obj.parent or obj.matrix_world != obj.matrix_basis):
-            raise InputError(f'"{obj.name}" is disabled in the viewport, so Blender has not worked out its shape; enable it')
+            raise InputError(
+                f'"{obj.name}" is disabled in the viewport, so Blender has not worked out its shape; enable it'
+            )
         try:
-            yield evaluated, evaluated.to_mesh(preserve_all_data_layers=True, depsgraph=depsgraph), np.array(evaluated.matrix_world)
+            yield (
+                evaluated,
+                evaluated.to_mesh(preserve_all_data_layers=True, depsgraph=depsgraph),
+                np.array(evaluated.matrix_world),
+            )
         finally:
             evaluated.to_mesh_clear()
     owners = set(objects)
@@ -111,7 +117,9 @@ class Exporter:
                 layers = mesh.color_attributes
                 layer = layers.get(shading.attribute) or layers[max(layers.render_color_index, 0)]
                 colours = np.ones((len(faces), 3, 3), np.float32) if colours is None else colours
-                colours[own] = array_of(layer.data, "color", 4)[:, :3][(faces if layer.domain == "POINT" else loops)[own]]
+                colours[own] = array_of(layer.data, "color", 4)[:, :3][
+                    (faces if layer.domain == "POINT" else loops)[own]
+                ]
             faults += [fault] * bool(fault)
         vertices = array_of(mesh.attributes["position"].data, "vector", 3).astype(np.float64)
         renumbered = np.searchsorted(used, indices).astype(np.int32)

@@ -123,7 +123,9 @@ def write_request(context: Any, order: Order, folder: Path) -> Request:
         if not objects:
             raise InputError(f'The collection "{pick.name}" has no objects')
         shift = common if (own := shift_of(objects)) is None else own
-        sources.append(Source(folder / f"{index}.npz", pick.name, tuple(o.name for o in objects), tuple(shift.tolist())))
+        sources.append(
+            Source(folder / f"{index}.npz", pick.name, tuple(o.name for o in objects), tuple(shift.tolist()))
+        )
         write_bundle(sources[-1].path, exporter.surface(objects, shift, scene.unit_settings))
 
     values, notes, lighting = dict(order.values), [], ""

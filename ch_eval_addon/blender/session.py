@@ -94,8 +94,13 @@ def conclude(scene: Any) -> None:
         job.cancel()
         current.say(finish(bpy.data.scenes.get(current.scene) or scene, job.result()))
     except EvaluationError as error:
-        current.say(str(error), failed=True)
-        raise
+        message = str(error)
+        if "download" in message and not bpy.app.online_access:
+            message += (
+                ". Blender's online access is off; allow it in Preferences > System > Network, or with --online-mode"
+            )
+        current.say(message, failed=True)
+        raise type(error)(message) from None
     finally:
         _clear(job.folder, keep_log=current.failed)
 

@@ -4,6 +4,7 @@ import importlib
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,6 @@ collect_ignore_glob = [] if importlib.util.find_spec("bpy") else ["test_*.py"]
 
 def pytest_configure(config):
     if not collect_ignore_glob:
-        import tempfile
-
         # Blender reads this as it is imported, and would otherwise install into the user's own profile.
         profile = tempfile.TemporaryDirectory()
         config.add_cleanup(profile.cleanup)

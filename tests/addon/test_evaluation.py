@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import bpy
@@ -15,8 +16,6 @@ ops = bpy.ops.ch_eval
 
 
 def test_the_zip_is_pure_python_and_passes_blenders_validator(archive):
-    import zipfile
-
     assert {Path(name).suffix for name in zipfile.ZipFile(archive).namelist()} <= {
         "", ".py", ".toml", ".md", ".txt", ".html", ".typed"
     }  # fmt: skip
@@ -35,7 +34,10 @@ def test_a_file_gets_the_same_scores_here_as_on_the_command_line(state, tmp_path
     ops.run_all(reference=str(tmp_path / "scan.obj"), method="hull", out=state.out)
     small = ("--views", 10, "--test-views", 2, "--resolution", "128x96", "--grid", 32, "--points", 2000)
     engine("run", tmp_path / "scan.obj", "--method", "hull", "--out", tmp_path / "cli", *small)
-    (here,), (there,) = results(state)["candidates"], json.loads((tmp_path / "cli/results.json").read_text())["candidates"]
+    (here,), (there,) = (
+        results(state)["candidates"],
+        json.loads((tmp_path / "cli/results.json").read_text())["candidates"],
+    )
     assert here["geometry"] == there["geometry"]
     assert here["image"] == there["image"]
     assert 0 < here["image"]["lpips"] < 1

@@ -37,7 +37,12 @@ def test_the_maps_switch_recolour_export_and_survive_a_save(state, tilted, tmp_p
     inside, outside = sides(tilted)
     assert inside.argmax() == 2 and outside.argmax() == 0
 
-    for name, shown in (("missing", "missing"), ("texture", "aligned"), ("evidence", "heatmap"), ("invented", "heatmap")):
+    for name, shown in (
+        ("missing", "missing"),
+        ("texture", "aligned"),
+        ("evidence", "heatmap"),
+        ("invented", "heatmap"),
+    ):
         state.map = name
         assert visible() == [f"Model {shown}"]
 

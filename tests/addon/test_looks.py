@@ -31,7 +31,11 @@ def against_cycles(views, tmp_path):
     bpy.ops.object.camera_add()
     scene.camera = bpy.context.object
     scene.camera.matrix_world = np.array(frame["transform_matrix"]).T.tolist()
-    scene.camera.data.angle, scene.camera.data.clip_start, scene.camera.data.clip_end = document["camera_angle_x"], 0.01, 1e5
+    scene.camera.data.angle, scene.camera.data.clip_start, scene.camera.data.clip_end = (
+        document["camera_angle_x"],
+        0.01,
+        1e5,
+    )
     render.engine, render.resolution_x, render.resolution_y = "CYCLES", document["w"], document["h"]
     scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.use_adaptive_sampling = 32, False, False
     scene.cycles.pixel_filter_type, scene.cycles.filter_width = "BOX", 1

@@ -4,8 +4,6 @@ import shlex
 import sys
 from pathlib import Path
 
-import trimesh
-
 STAND_INS = Path(__file__).with_name("stand_ins")
 SMALL = {"views": 8, "test_views": 2, "resolution": "96x96", "metrics": "geometry", "points": 2000}
 
@@ -20,6 +18,8 @@ def python_with(path, *folders, python=sys.executable):
 
 def save_box(path, extents=(1.0, 1.0, 1.0)):
     """A box with a different colour at each corner."""
+    import trimesh  # The add-on's tests use this module too, and have none.
+
     box = trimesh.creation.box(extents)
     box.visual.vertex_colors = (40 + 200 * (box.vertices > 0)).astype("u1")
     box.export(path)
