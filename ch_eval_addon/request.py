@@ -48,7 +48,7 @@ class Request:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Request":
         candidates = tuple(map(Source.from_json, values["candidates"]))
-        typed = {
+        typed: dict[str, Any] = {
             "reference": Source.from_json(values["reference"]),
             "out": Path(values["out"]),
             "candidates": candidates,

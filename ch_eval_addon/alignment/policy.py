@@ -110,9 +110,9 @@ class Aligner:
             "offset_length": float(np.linalg.norm(offset)),
             "rotation_degrees": degrees_of(matrix),
         }
-        more = {"overlap": self._overlap(pose), "fitted": fitted, "rivals": self._listed(rivals, pose)}
         message = "Other poses fit about as well as the one that it has, so a wrong turn would not show." * bool(rivals)
-        return _record("in_place", "as_placed", self._conversion, message=message, **more)
+        placed = _record("in_place", "as_placed", self._conversion, overlap=self._overlap(pose), fitted=fitted)
+        return replace(placed, message=message, rivals=self._listed(rivals, pose))
 
     def _overlap(self, pose: Array) -> dict[str, float]:
         shares = self._fitter.overlaps(pose) if 1 / 3 < scale_of(pose) < 3 else self._fitter.coverage(pose)

@@ -74,11 +74,12 @@ class Search:
         # With samples of mean 0 and this spread, the distance between these rows is the poses' separation.
         spread = np.linalg.cholesky(np.cov(self._clouds[0].points.T) + 1e-9 * np.eye(3))
         rows = np.hstack([(poses[:, :3, :3] @ spread).reshape(-1, 9), poses[:, :3, 3]])
-        free, chosen = np.ones(len(poses), bool), []
-        for index in ranks:
+        free = np.ones(len(poses), bool)
+        chosen: list[int] = []
+        for index in ranks.tolist():
             if free[index] and len(chosen) < count:
                 chosen.append(index)
-                free &= lengths(rows - rows[index]) > apart * min(1.0, np.linalg.norm(rows[index, :9]))
+                free &= lengths(rows - rows[index]) > apart * min(1.0, float(np.linalg.norm(rows[index, :9])))
         return poses[chosen]
 
     def _starts(self, mover: int) -> list[Array]:

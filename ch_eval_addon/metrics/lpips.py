@@ -81,7 +81,8 @@ class _Network:
 
     def distance_maps(self, pictures: list[Picture]) -> list[Array]:
         """For each block, (candidates, rows, columns) distances from the first picture to each of the others."""
-        blank = self.blank(*pictures[0].mask.shape, pictures[0].backdrop)
+        height, width = pictures[0].mask.shape
+        blank = self.blank(height, width, pictures[0].backdrop)
         sources = [torch.from_numpy(picture.rgb) for picture in pictures]
         active = np.logical_or.reduce([picture.mask for picture in pictures]).view(np.uint8)
         maps = []

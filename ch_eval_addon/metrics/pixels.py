@@ -57,7 +57,7 @@ def _pair(reference: Picture, candidate: Picture) -> dict[str, Any]:
         a, b, own = first[context, columns], second[context, columns], slice(top - start, bottom - start)
         loss = _dissimilarity(a, b)[own]
         inside = cv2.mean(loss, union[top:bottom, columns].astype(np.uint8))
-        area = np.count_nonzero(union[top:bottom, columns])
+        area = int(np.count_nonzero(union[top:bottom, columns]))
         return cv2.norm(a[own], b[own], cv2.NORM_L2SQR), sum(cv2.sumElems(loss)), sum(inside) * area
 
     squared, loss, loss_inside = np.sum(list(thread_map(band, range(rows.start, rows.stop, _ROWS))), axis=0).tolist()

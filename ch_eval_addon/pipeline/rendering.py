@@ -39,9 +39,9 @@ def _draw(context: Context, model: Model, matrix: Array, look: str, targets: dic
     for folder in {path.parent for path in targets}:
         folder.mkdir(parents=True, exist_ok=True)
     if look == "scene":
-        with context.store.scratch() as folder:
+        with context.store.scratch() as scratch:
             _studio(context).render(
-                model.source, model.surface, matrix, targets, folder=Path(folder), log=context.store.log("blender"),
+                model.source, model.surface, matrix, targets, folder=Path(scratch), log=context.store.log("blender"),
                 progress=lambda _, share: context.progress(step, share),
             )  # fmt: skip
         return

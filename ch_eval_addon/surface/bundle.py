@@ -27,8 +27,9 @@ def write_bundle(path: Path, surface: Surface, **extras: Array) -> None:
     }
     arrays: dict[str, Any] = {name: getattr(surface, name) for name in _ARRAYS if getattr(surface, name) is not None}
     images = {f"texture{index}": np.frombuffer(texture.data, np.uint8) for index, texture in enumerate(textures)}
+    arrays |= {**images, **extras, "header": np.array(json.dumps(header))}
     with path.open("wb") as file:
-        np.savez(file, **(arrays | images | extras | {"header": np.array(json.dumps(header))}))
+        np.savez(file, **arrays)
 
 
 def read_bundle(path: Path) -> Surface:

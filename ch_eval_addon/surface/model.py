@@ -75,7 +75,7 @@ class Surface:
     def fingerprint(self) -> str:
         """Changes whenever the shape or the colour does."""
         looks = [(m.colour, m.wrap, m.nearest, m.texture and m.texture.linear) for m in self.materials]
-        images = [m.texture and m.texture.data for m in self.materials]
+        images = [m.texture.data if m.texture else None for m in self.materials]
         arrays = (self.vertices, self.faces, self.face_materials, self.uvs, self.colours)
         return fingerprint(*arrays, repr(looks), *images, str(bool(self.colour_fault)))
 
@@ -88,8 +88,8 @@ class Surface:
         corners = {name: getattr(self, name) for name in ("faces", "uvs", "colours")}
         return replace(moved, **{name: rows[:, ::-1].copy() for name, rows in corners.items() if rows is not None})
 
-    def subset(self, keep: Array) -> "Surface":
-        """The faces that a mask or an index array picks, without the vertices that they no longer use."""
+    def subset(self, keep: Array | slice) -> "Surface":
+        """The faces that a mask, an index array or a slice picks, without the vertices that they no longer use."""
         faces = self.faces[keep]
         used = np.zeros(len(self.vertices), bool)
         used[faces] = True

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from ..arrays import Array, linear_to_srgb
 from ..errors import InputError
@@ -51,7 +51,7 @@ def _opened(texture: Texture) -> Iterator[Image.Image]:
         with Image.open(io.BytesIO(texture.data), formats=_FORMATS) as image:
             yield image
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "not an image in a known format" if isinstance(error, Image.UnidentifiedImageError) else error
+        cause = "not an image in a known format" if isinstance(error, UnidentifiedImageError) else error
         raise InputError(f"The texture {texture.name} cannot be read: {cause}") from None
 
 

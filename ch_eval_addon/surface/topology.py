@@ -21,7 +21,7 @@ def tidy(surface: Surface) -> Surface:
     notes = [f"{merged} vertices at repeated positions were welded."] * bool(merged)
     notes += [f"{dropped} faces without area were dropped."] * bool(dropped)
     welded = replace(surface, faces=faces, notes=(*surface.notes, *notes))
-    return welded.subset(keep if dropped else np.s_[:])  # type: ignore[arg-type]
+    return welded.subset(keep if dropped else slice(None))
 
 
 @kernel

@@ -51,7 +51,7 @@ class _Document:
         self._buffers: dict[int, memoryview] = {}
         self._images: dict[int, Texture | None] = {}
         self._visited: set[int] = set()
-        if data[:4] == b"glTF":
+        if bytes(data[:4]) == b"glTF":
             total, length = struct.unpack_from("<II", data, 8)
             if total > len(data):
                 raise InputError(f"the file is cut short: it has {len(data)} of its {total} bytes")

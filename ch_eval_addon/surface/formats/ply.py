@@ -25,7 +25,8 @@ def read(path: Path) -> Surface:
     vertices = np.stack([points[axis] for axis in "xyz"], axis=1).astype(np.float64)
     if not len(rows := tables.get("face", np.zeros(0))):
         return Surface(vertices, np.zeros((0, 3), np.int32))
-    corners, sizes = _flattened(rows[next(name for name in _CORNERS if name in rows.dtype.names)])
+    listed = rows.dtype.names or ()
+    corners, sizes = _flattened(rows[next(name for name in _CORNERS if name in listed)])
     triangles = triangulate(vertices, corners, sizes)
     faces = corners[triangles]
     surface = Surface(vertices, faces, rounding=max(rounding_step(points[axis]) for axis in "xyz"))
@@ -35,14 +36,14 @@ def read(path: Path) -> Surface:
 
     names = [line.split(None, 1)[1].strip() for line in comments if line.lower().startswith("texturefile ")]
     uvs = None
-    if names and "texcoord" in rows.dtype.names:
+    if names and "texcoord" in listed:
         uvs = _flattened(rows["texcoord"])[0].reshape(len(corners), 2)[triangles]
     elif names and (columns := _columns(points, _UVS)) is not None:
         uvs = columns[faces]
     if uvs is not None:
         materials = tuple(Material(texture=texture_beside(path, name)) for name in names)
         lost = [missing(name) for name, material in zip(names, materials, strict=True) if not material.texture]
-        slots = np.maximum(rows["texnumber"][polygon], 0) if "texnumber" in rows.dtype.names else None
+        slots = np.maximum(rows["texnumber"][polygon], 0) if "texnumber" in listed else None
         return replace(surface, materials=materials, face_materials=slots, uvs=uvs, colour_fault="; ".join(lost))
     if (colours := _columns(points, _COLOURS)) is not None:
         return replace(surface, colours=_linear(colours)[faces])
