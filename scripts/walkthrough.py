@@ -150,6 +150,7 @@ def install() -> Steps:
         yield 15.0
         yield from shot("setting-up")
         yield from finished()
+        context.preferences.system.use_online_access = False
         yield from shot("set-up")
 
 

@@ -28,6 +28,7 @@ class Session:
     scene: str = ""
     message: str = ""  # how the last job ended
     failed: bool = False
+    shown: object = None  # the progress that the panel last drew
     findings: list[dict[str, Any]] = field(default_factory=list)  # from the last check of the set-up
 
     def say(self, message: str, *, failed: bool = False) -> None:
@@ -125,11 +126,20 @@ def _watch() -> float | None:
                 bpy.ops.ch_eval.conclude("EXEC_DEFAULT", True)  # type: ignore[attr-defined]
             except RuntimeError as error:
                 current.say(current.message or str(error), failed=True)
-    for window in windows:
-        for area in window.screen.areas:
-            if area.type in ("VIEW_3D", "PREFERENCES"):
-                area.tag_redraw()
+    _redraw(windows)
     return _INTERVAL if current.job else None
+
+
+def _redraw(windows: Any) -> None:
+    """Only the sidebar, and only for news: drawing a large scan again and again would slow the job."""
+    shown = current.job and (current.job.step, round(current.job.share, 2), current.progress_text())
+    if shown and shown == current.shown:
+        return
+    current.shown = shown
+    for area in (area for window in windows for area in window.screen.areas):
+        for region in area.regions:
+            if (area.type, region.type) in (("VIEW_3D", "UI"), ("PREFERENCES", "WINDOW")):
+                region.tag_redraw()
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
