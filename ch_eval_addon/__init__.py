@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import compare, render, run
+    from .api import compare, images, inspect, render, run
     from .errors import EvaluationError, InputError
     from .results import Results
 
 __version__ = "0.1.0"
-__all__ = ["EvaluationError", "InputError", "Results", "compare", "render", "run"]
+__all__ = ["EvaluationError", "InputError", "Results", "compare", "images", "inspect", "render", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -57,3 +57,22 @@ def compare(
     if not files:
         raise InputError("There is no candidate to compare")
     return Results.load(_execute(reference, out, progress, settings, score=True, candidates=tuple(map(_source, files))))
+
+
+def inspect(model: File, *, out: File | None = None, progress: Progress = silent, **settings: Any) -> Results:
+    """Give a lone model the scores that need no reference."""
+    return Results.load(_execute(model, out or f"{Path(model).stem}-inspection", progress, settings, inspect=True))
+
+
+def images(
+    reference: File, candidate: File, *, out: File | None = None, progress: Progress = silent, **settings: Any
+) -> Results:
+    """Score the images in one folder against those of the same names in another."""
+    Settings.of(settings)
+    require_engine()
+    from .pipeline.images import score_folders
+
+    first, second = (Path(os.path.abspath(os.path.expanduser(folder))) for folder in (reference, candidate))
+    folder = Path(out or default_out(second.name)).expanduser().absolute()
+    score_folders(first, second, folder, settings, progress)
+    return Results.load(folder)

@@ -65,14 +65,14 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(action: Callable[..., int], about: str, groups: Sequence[str] = ()) -> argparse.ArgumentParser:
+    def command(
+        action: Callable[..., int], about: str, groups: Sequence[str] = (), *more: str
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(action.__name__.strip("_"), help=about, description=about, allow_abbrev=False)
         sub.set_defaults(action=action)
-        if groups:
-            sub.add_argument(
-                "--out", metavar="DIR", help="The output folder (default: the reference's name with -eval)"
-            )
-            _add_settings(sub, [name for name, spec in OPTIONS.items() if spec.group in groups or name == "seed"])
+        if groups or more:
+            sub.add_argument("--out", metavar="DIR", help="The output folder (default: one named after the input)")
+            _add_settings(sub, [name for name, spec in OPTIONS.items() if spec.group in groups or name in more])
         return sub
 
     scan = "The scan to measure against: GLB, glTF, OBJ, PLY or STL"
@@ -80,10 +80,19 @@ def _parser() -> argparse.ArgumentParser:
     command(_run, "Render a scan, rebuild it with a method, and score the result", _GROUPS).add_argument(
         "reference", help=scan
     )
-    compare = command(_compare, "Score ready models against a scan", [g for g in _GROUPS if g != "method"])
+    compare = command(_compare, "Score ready models against a scan", [g for g in _GROUPS if g != "method"], "seed")
     compare.add_argument("reference", help=scan)
     compare.add_argument("candidates", nargs="+", metavar="candidate", help="A model to score")
-    command(_render, "Render a scan's training and test views", _GROUPS[:3]).add_argument("reference", help=scan)
+    command(_render, "Render a scan's training and test views", _GROUPS[:3], "seed").add_argument(
+        "reference", help=scan
+    )
+    images = command(
+        _images, "Score two folders of images, matched by name", (), "title", "operator", "backdrop", "lpips", "weights"
+    )
+    images.add_argument("reference", help="The folder of true images")
+    images.add_argument("candidate", help="The folder of images to score")
+    inspect = command(_inspect, "Give a lone model the scores that need no reference", _GROUPS[:3], "backdrop", "seed")
+    inspect.add_argument("model", help="GLB, glTF, OBJ, PLY or STL")
     export = command(_export, "Save a map from a finished output folder")
     export.add_argument("folder", type=Path, help="The output folder")
     export.add_argument("file", type=Path, help="Ending in .ply, .glb, .png, .pdf or .svg")
@@ -96,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
         [
             name
             for name, spec in OPTIONS.items()
-            if name in ("method", "bake") or (spec.local and spec.group != "views")
+            if name in ("method", "bake", "lpips") or (spec.local and spec.group != "views")
         ],
     )
     return parser
@@ -122,6 +131,18 @@ def _compare(bar: _Bar, **arguments: Any) -> int:
     from .api import compare
 
     return _shown(compare(progress=bar, **arguments), bar)
+
+
+def _images(bar: _Bar, **arguments: Any) -> int:
+    from .api import images
+
+    return _shown(images(progress=bar, **arguments), bar)
+
+
+def _inspect(bar: _Bar, **arguments: Any) -> int:
+    from .api import inspect
+
+    return _shown(inspect(progress=bar, **arguments), bar)
 
 
 def _render(bar: _Bar, **arguments: Any) -> int:

@@ -32,14 +32,16 @@ def _engine(settings: Settings) -> list[Finding]:
 
 
 def _weights(settings: Settings) -> list[Finding]:
-    from .metrics.weights import MEGABYTES, backbone_file
+    from .metrics.weights import NETWORKS, backbone_file
 
     try:
-        detail = str(backbone_file(settings.weights, download=False))
+        detail = str(backbone_file(settings.weights, network=settings.lpips, download=False))
     except InputError:
         if settings.weights:
             raise
-        detail = f"not on this computer yet; the first image scores download them ({MEGABYTES} MB)"
+        detail = (
+            f"not on this computer yet; the first image scores download them ({NETWORKS[settings.lpips].megabytes} MB)"
+        )
     return [Finding("LPIPS weights", True, detail)]
 
 

@@ -44,6 +44,7 @@ class Request:
     rig: dict[str, list[dict[str, Any]]] | None = None  # cameras to use in place of the spiral
     lighting: str = ""  # a copy of the Blender scene's lights, for the scene look
     notes: tuple[str, ...] = ()  # warnings from whoever made the request
+    inspect: bool = False  # give the reference the scores that need no other model
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Request":

@@ -68,15 +68,16 @@ class Candidate(_Record):
 @dataclass(frozen=True)
 class Results(_Record):
     folder: Path
+    kind: Literal["models", "images", "inspection"]  # What was scored. An inspected model is its own reference.
     created: str
     reference: dict[str, Any]
-    tolerance: float  # in reference units
     settings: dict[str, Any]
-    cameras: dict[str, Any]
     candidates: list[Candidate]
     warnings: list[str]
     versions: dict[str, str]
     seconds: dict[str, float]
+    cameras: dict[str, Any] | None = None
+    tolerance: float = 0.0  # in reference units; 0 unless models were compared
 
     @property
     def failures(self) -> list[str]:

@@ -159,7 +159,7 @@ class Settings:
         100_000, "scores", "Points", "Samples on each surface for the geometry scores", limits=(100, 20_000_000))
     backdrop: str = option(
         "white", "scores", "Backdrop", "The colour behind the object when views are scored", choices=tuple(BACKDROPS))
-    lpips: str = option("vgg", "scores", "LPIPS network", "The network behind LPIPS", choices=("vgg",))
+    lpips: str = option("vgg", "scores", "LPIPS network", "The network behind LPIPS", choices=("vgg", "alex"))
     weights: str = option(
         "", "scores", "LPIPS weights", "A folder that holds the network's weights, in place of a download",
         path="folder", local=True, variable="CH_EVAL_WEIGHTS")

@@ -58,10 +58,22 @@ class PipelineButton(JobButton):
         if reference is None:
             raise InputError(no_reference(context))
         values = setting_values(scene, preferences(context)) | ({"method": method} if method else {})
-        order = Order(reference, output_folder(scene, reference, out), values, **steps)
-        finish = partial(finished_pipeline, out=order.out, method=values["method"], scored=order.score)
+        folder = output_folder(scene, reference, out)
+        # In a folder of its own, so that it does not take the place of an evaluation's results.
+        order = Order(reference, folder / "inspection" if steps.get("inspect") else folder, values, **steps)
+        finish = partial(finished_pipeline, out=order.out, method=values["method"], scored=order.score or order.inspect)
         with session.job_folder() as folder:
             self.engine(context, folder, "pipeline", finish, request=write_request(context, order, folder).to_json())
+
+
+class CHEVAL_OT_inspect(PipelineButton):
+    """Give this model the scores that need no reference, NIQE and BRISQUE: how sharp and natural it looks"""
+
+    bl_idname = "ch_eval.inspect"
+    bl_label = "Inspect alone"
+
+    def act(self, context: Any) -> None:
+        self.submit(context, inspect=True)
 
 
 class CHEVAL_OT_render_views(PipelineButton):

@@ -14,7 +14,7 @@ Class = TypeVar("Class", bound=type)
 # Paths that begin with // need this from Blender 4.5 on, and earlier releases do not know it.
 RELATIVE: dict[str, Any] = {"options": {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()}
 _SUBTYPES = {"file": "FILE_PATH", "folder": "DIR_PATH", "": "NONE"}
-_LABELS = {key: key.upper() for key in ("eevee", "vgg", "glb", "obj", "ply", "stl")}
+_LABELS = {key: key.upper() for key in ("eevee", "vgg", "glb", "obj", "ply", "stl")} | {"alex": "AlexNet"}
 
 
 def enum_items(entries: Iterable[tuple[str, str, str]]) -> list[tuple[str, str, str, int]]:

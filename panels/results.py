@@ -41,8 +41,9 @@ class CHEVAL_PT_results(Tab, bpy.types.Panel):
             return
         if len(state.results) > 1:
             layout.template_list("CHEVAL_UL_results", "", state, "results", state, "result_index", rows=2)
-        self._draw_map(context, state)
         results = heatmap.results_of(context.scene)
+        if results is None or results.kind == "models":
+            self._draw_map(context, state)
         if results is None or not 0 <= state.result_index < len(results.candidates):
             paragraph(layout, context, "The output folder has changed or gone; open it again for the scores.", "ERROR")
             return

@@ -67,6 +67,7 @@ class CHEVAL_PT_reference(Step, bpy.types.Panel):
         settings(layout, state, "units", "out")
         if body := folded(layout, "paradata", "For the report"):
             settings(body, state, *_group("reference", besides=("units",)))
+        layout.operator("ch_eval.inspect", icon="VIEWZOOM")
 
 
 class CHEVAL_PT_cameras(Step, bpy.types.Panel):

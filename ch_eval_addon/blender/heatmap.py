@@ -83,7 +83,7 @@ def _material(name: str, *, shaded: bool, coloured: bool = True) -> Any:
 
 def load(scene: Any, results: Results, shift: Array | None) -> None:
     """Show an evaluation in place of the last. `shift` is the reference objects' own; None for a file."""
-    state, bounds = scene.ch_eval, np.array(results.reference["bounds"])
+    state = scene.ch_eval
     mapped = [candidate for candidate in results.candidates if candidate.maps]
     for candidate in mapped:  # A damaged folder must fail before the scene changes.
         read_mapped(map_file(results.folder / "candidates" / candidate.name, "invented"))
@@ -94,11 +94,11 @@ def load(scene: Any, results: Results, shift: Array | None) -> None:
         state.results.add().name = candidate.name
     state.updating = True
     state.result_index = results.candidates.index(mapped[0]) if mapped else 0
-    state.limit, state.map = results.limit * Wording(results).factor, "invented"
+    state.limit, state.map = (results.limit * Wording(results).factor or 1), "invented"
     state.updating = False
     if mapped:
         state.maps = _collection(scene) or new_collection("CH Eval maps", scene.collection)
-        state.maps[SHIFT] = (display_shift(bounds) if shift is None else shift).tolist()
+        state.maps[SHIFT] = (display_shift(np.array(results.reference["bounds"])) if shift is None else shift).tolist()
         for candidate in mapped:
             _paint(_build(scene, results, candidate.name, "candidate"), "invented", state)
         show(scene)

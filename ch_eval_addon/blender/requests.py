@@ -105,6 +105,7 @@ class Order:
     train: bool = False
     generate: bool = False
     score: bool = False
+    inspect: bool = False
 
 
 def write_request(context: Any, order: Order, folder: Path) -> Request:
@@ -129,7 +130,7 @@ def write_request(context: Any, order: Order, folder: Path) -> Request:
         write_bundle(sources[-1].path, exporter.surface(objects, shift, scene.unit_settings))
 
     values, notes, lighting = dict(order.values), [], ""
-    if order.train or settings.metrics != "geometry":
+    if order.train or order.inspect or settings.metrics != "geometry":
         if exporter.beyond_unlit and settings.look == "unlit":
             values["look"] = "scene"
             notes.append(f"The scene look was used, since the unlit look cannot draw {exporter.beyond_unlit[0]}.")
@@ -147,5 +148,5 @@ def write_request(context: Any, order: Order, folder: Path) -> Request:
         cameras = {split: [c.to_json() for c in found] for split, found in rig.read(root, settings, common).items()}
     return Request(
         sources[0], order.out, values, order.train, order.generate, order.score, tuple(sources[1:]), cameras, lighting,
-        tuple(notes),
+        tuple(notes), order.inspect,
     )  # fmt: skip

@@ -6,7 +6,7 @@ dict for each candidate in the view. A value is a number, or `Missing` with the 
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 
@@ -19,7 +19,7 @@ class Missing:
 class Score:
     key: str
     label: str
-    unit: str  # "length", "area", "share", "dB" or ""
+    unit: str  # "length", "area", "share", "dB", "points" or ""
     better: str  # "higher", "lower" or "zero"
     definition: str
     headline: bool = False  # shown in the short tables
@@ -34,9 +34,26 @@ def _each_way(key: str, label: str, what: str) -> list[Score]:
     ]
 
 
+def _masked(score: Score, where: str) -> Score:
+    definition = f"As {score.label}, but only {where}."
+    return Score(f"{score.key}_masked", f"{score.label}, masked", score.unit, score.better, definition, True)
+
+
 def _masked_too(score: Score) -> list[Score]:
-    definition = f"As {score.label}, averaged only where either picture shows its object."
-    return [Score(f"{score.key}_masked", f"{score.label}, masked", score.unit, score.better, definition, True), score]
+    return [_masked(score, "where either picture shows its object"), replace(score, headline=True)]
+
+
+def _of_each_picture(score: Score) -> list[Score]:
+    """A score that needs no reference, masked and whole, each with the reference's own value beside it."""
+    definition = "The same of the reference's pictures, which is what a perfect copy would get."
+    return [
+        each
+        for form in (_masked(score, "inside the object"), score)
+        for each in (
+            form,
+            replace(form, key=f"reference_{form.key}", label=f"{form.label}, reference", definition=definition),
+        )
+    ]
 
 
 # fmt: off
@@ -91,11 +108,18 @@ IMAGE = {
     ],
     "lpips": _masked_too(Score("lpips", "LPIPS", "", "lower",
                                "Learned perceptual distance, version 0.1, at the view's full size.")),
+    "naturalness": [
+        *_of_each_picture(Score("niqe", "NIQE", "points", "lower",
+                                "Distance from the statistics of pristine photographs, by LIVE's released model.")),
+        *_of_each_picture(Score("brisque", "BRISQUE", "points", "lower",
+                                "Distortion as people would rate it, by LIVE's released model; not clamped.")),
+    ],
 }
 # fmt: on
 SCORES = {
     "geometry": [score for scores in GEOMETRY.values() for score in scores],
-    "image": [score for scores in IMAGE.values() for score in scores],
+    # An empty backdrop sways the whole-frame scores, so the masked ones lead.
+    "image": sorted((s for scores in IMAGE.values() for s in scores), key=lambda s: "mask" not in s.key),
 }
 
 

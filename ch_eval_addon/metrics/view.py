@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..settings import BACKDROPS, Settings
+from . import Missing
 
 Window = tuple[slice, slice]
 
@@ -25,6 +26,13 @@ def window_round(mask: Array, margin: int) -> Window:
 class Picture:
     rgba: Array  # (height, width, 4) uint8 sRGB with straight alpha
     backdrop: float
+    has_mask: bool = True
+
+    @classmethod
+    def of(cls, image: Array, backdrop: float) -> "Picture":
+        """From an image with or without alpha."""
+        has_mask = image.shape[2] == 4
+        return cls(image if has_mask else cv2.cvtColor(image, cv2.COLOR_RGB2RGBA), backdrop, has_mask)
 
     @cached_property
     def mask(self) -> Array:
@@ -53,7 +61,8 @@ class View:
     @classmethod
     def of(cls, reference: Array, candidates: list[Array], settings: Settings) -> "View":
         backdrop = BACKDROPS[settings.backdrop]
-        return cls(Picture(reference, backdrop), [Picture(rgba, backdrop) for rgba in candidates], settings)
+        return cls(Picture.of(reference, backdrop), [Picture.of(image, backdrop) for image in candidates], settings)
 
 
 EMPTY = "neither picture shows its object"
+NO_MASK = Missing("an image without transparency has no mask")

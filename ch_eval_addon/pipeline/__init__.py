@@ -1,30 +1,24 @@
 """The stages in order: reference, cameras, views, method, alignment, scores, report."""
 
-import importlib.metadata
 import logging
-import platform
-import uuid
-from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-from .. import __version__
 from ..errors import EvaluationError
 from ..methods import METHODS
 from ..metrics.weights import backbone_file
 from ..progress import Progress
 from ..request import Request
-from ..results import Results
 from ..settings import Settings
 from ..store import Store
 from ..views import scene
-from .context import DEFINITIONS, Context
+from .context import Context
 from .generation import generate, planned
+from .inspection import inspected
 from .models import Model, load_candidates, named_apart
 from .rendering import reference_views
-from .scoring import check_scoring, score
-
-_SUMMARY = ("results.json", "scores.csv", "report.html")
-_LIBRARIES = ("numpy", "numba", "opencv-python-headless", "torch", "torchmetrics")
+from .scoring import Scored, check_scoring, score
+from .summary import SUMMARY, summarise
 
 
 def execute(request: Request, progress: Progress) -> list[Path]:
@@ -43,7 +37,7 @@ def execute(request: Request, progress: Progress) -> list[Path]:
         if request.score:
             check_scoring(context)
             if settings.metrics != "geometry":
-                weights = backbone_file(settings.weights, progress)
+                weights = backbone_file(settings.weights, progress, network=settings.lpips)
                 context.weights = [weights.name, weights.stat().st_size, settings.weights and weights.stat().st_mtime]
         with Store.open(request.out) as store:
             context.open(store)
@@ -57,7 +51,7 @@ def execute(request: Request, progress: Progress) -> list[Path]:
 
 def _stages(context: Context, candidates: list[Model]) -> list[Path]:
     request, store = context.request, context.store
-    store.check_free(_SUMMARY if request.score else ())
+    store.check_free(SUMMARY if request.score or request.inspect else ())
     if request.generate:
         planned(context)
     meshes = []
@@ -71,42 +65,22 @@ def _stages(context: Context, candidates: list[Model]) -> list[Path]:
             candidates = named_apart([*made, *candidates])
             context.finished("method")
     if request.score:
-        _summarise(context, candidates)
-    store.publish()
-    if not request.score:  # No results carry the warnings.
+        # A method's settings say nothing of a ready model.
+        groups = () if request.generate else ("reference", "cameras", "views", "scores")
+        settings = context.settings.values(*groups) | {"seed": context.settings.seed}
+        _summarise(context, score(context, candidates), settings, kind="models", tolerance=context.tolerance)
+    elif request.inspect:
+        settings = context.settings.values("reference", "cameras", "views") | {"backdrop": context.settings.backdrop}
+        _summarise(context, [inspected(context)], settings, kind="inspection")
+    else:  # No results carry the warnings.
         for warning in context.warnings:
             logging.getLogger("ch_eval_addon").warning(warning)
+    store.publish()
     return meshes
 
 
-def _summarise(context: Context, models: list[Model]) -> None:
-    from ..report.page import write_report
-    from ..report.tables import scores_csv
-
-    scored = score(context, models)
-    results = Results(
-        folder=context.request.out,
-        created=datetime.now().astimezone().isoformat(timespec="seconds"),
-        reference=context.describe_reference(),
-        tolerance=context.tolerance,
-        settings=context.settings.values(),
-        cameras=context.describe_rig(),
-        candidates=[entry.candidate for entry in scored],
-        warnings=context.warnings,
-        versions=_versions(),
-        seconds=context.seconds,
-    )
-
-    def write(folder: Path) -> None:
-        context.progress("Writing the report", 0.0)
-        write_report(folder / "report.html", results, [entry.pictures for entry in scored])
-        context.finished("report")
-        (folder / "scores.csv").write_text(scores_csv(results), encoding="utf-8", newline="")
-        (folder / "results.json").write_text(results.to_json(), encoding="utf-8")
-
-    context.store.build("summary", uuid.uuid4().hex, write)
-
-
-def _versions() -> dict[str, str]:
-    own = {"ch-eval": __version__, "definitions": str(DEFINITIONS), "python": platform.python_version()}
-    return own | {name: found.version for name in _LIBRARIES for found in importlib.metadata.distributions(name=name)}
+def _summarise(context: Context, scored: list[Scored], settings: dict[str, Any], **facts: Any) -> None:
+    summarise(
+        context.store, scored, context.progress, reference=context.describe_reference(), settings=settings,
+        cameras=context.describe_rig(), warnings=context.warnings, seconds=context.seconds, **facts,
+    )  # fmt: skip

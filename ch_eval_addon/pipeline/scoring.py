@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..alignment.policy import unmoved
 from ..metrics import SCORES, Missing, recorded
 from ..metrics.image import mean_scores, score_view
 from ..parallel import thread_map
@@ -21,6 +22,7 @@ from .models import Model
 from .rendering import candidate_views, look_for, reference_views
 
 _IMAGE = "image.json"
+_EVIDENCE = ("unseen_share", "seen", "unseen")
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,17 @@ def _absent(group: str, reason: str) -> dict[str, Any]:
     return recorded({score.key: Missing(reason) for score in SCORES[group]})
 
 
+def pictures_only(
+    name: str, source: dict[str, Any], views: list[dict[str, Any]], look: str | None, warnings: list[str]
+) -> Candidate:
+    geometry = Scores(_absent("geometry", "only pictures were scored"))
+    evidence = Scores(recorded(dict.fromkeys(_EVIDENCE, Missing("only pictures were scored"))))
+    return Candidate(
+        name, source, None, unmoved("none"), geometry, geometry, Scores(mean_scores(views)), list(map(Scores, views)),
+        look, evidence, None, None, None, warnings,
+    )  # fmt: skip
+
+
 def _candidate(
     context: Context, model: Model, found: dict[str, Any], views: list[dict[str, Any]], look: str | None, withheld: str
 ) -> Candidate:
@@ -133,7 +146,7 @@ def _candidate(
     if settings.tolerance and "geometry" in found and not too_coarse:
         verdict = "pass" if min(geometry["precision"], geometry["recall"]) >= settings.required_share / 100 else "fail"
     unknown = "the views that it was made from are not known; name them with the input-views setting"
-    no_evidence = dict.fromkeys(("unseen_share", "seen", "unseen"), Missing(unknown if "geometry" in found else reason))
+    no_evidence = dict.fromkeys(_EVIDENCE, Missing(unknown if "geometry" in found else reason))
     generation = model.generation and {key: value for key, value in model.generation.items() if key != "cameras"}
     warnings = [*(generation["warnings"] if generation else ()), *_about(alignment), *found["warnings"], *too_coarse]
     if look == "clay":

@@ -12,15 +12,22 @@ import numpy as np
 
 from ..arrays import Array, display_shift
 from ..maps import map_file, read_mapped
-from ..metrics import SCORES
+from ..metrics import SCORES, Score
+from ..metrics.weights import NETWORKS
 from ..palette import MAPS
 from ..results import Candidate, Results
-from ..settings import BACKDROPS, OPTIONS
+from ..settings import BACKDROPS
 from . import charts
 from .pictures import Pictures, from_all_sides, painted, side_by_side
 from .tables import ARROWS, Wording
 
-_RANKED_BY = "lpips_masked"
+# Views are ranked by the first of these that a candidate has, and the first two are charted.
+_LEADING = ("lpips_masked", "psnr_masked", "lpips", "psnr", "brisque_masked", "niqe_masked", "brisque", "niqe")
+
+
+def _leading(candidate: Candidate) -> list[Score]:
+    scores = {score.key: score for score in SCORES["image"]}
+    return [scores[key] for key in _LEADING if candidate.image[key] is not None][:2]
 
 
 def _picture(rgb: Array) -> str:
@@ -33,7 +40,7 @@ def _chart(draw: Callable[[Any], None], height: float = 2.2) -> str:
 
 
 def _maps(candidate: Candidate, pictures: Pictures, limit: float, wording: Wording) -> list[dict[str, Any]]:
-    maps, bounds = [], np.array(wording.results.reference["bounds"])
+    maps, bounds = [], np.array(wording.results.reference.get("bounds"))
     for name in candidate.maps["names"] if candidate.maps else ():
         assert candidate.maps is not None
         spec, quantiles = MAPS[name], candidate.maps["quantiles"].get(name)
@@ -48,15 +55,17 @@ def _maps(candidate: Candidate, pictures: Pictures, limit: float, wording: Wordi
 
 
 def _views(candidate: Candidate, pictures: Pictures, backdrop: float) -> list[dict[str, Any]]:
-    ranked = sorted(
-        (view[_RANKED_BY], index) for index, view in enumerate(candidate.views) if view[_RANKED_BY] is not None
-    )
-    places = {"Best": 0, "Median": len(ranked) // 2, "Worst": -1} if ranked else {}
+    if not (leading := _leading(candidate)):
+        return []
+    score, views = leading[0], enumerate(candidate.views)
+    ranked = sorted(((v[score.key], i) for i, v in views if v[score.key] is not None), reverse=score.better == "higher")
+    places = {"Best": 0, "Median": len(ranked) // 2, "Worst": -1}
     return [
         {
             "rank": rank,
+            "by": score,
             "scores": candidate.views[ranked[place][1]],
-            "images": list(map(_picture, side_by_side(*pictures.views[ranked[place][1]], backdrop, 560))),
+            "images": list(map(_picture, side_by_side(pictures.views[ranked[place][1]], backdrop, 560))),
         }
         for rank, place in places.items()
     ]
@@ -72,8 +81,7 @@ def write_report(path: Path, results: Results, pictures: list[Pictures]) -> None
             "views": _views(candidate, own, BACKDROPS[results.settings["backdrop"]]),
             "by_view": [
                 _chart(partial(charts.by_view, candidate=candidate, key=score.key, label=wording.label(score)))
-                for score in SCORES["image"]
-                if score.key in (_RANKED_BY, "psnr_masked") and candidate.image[score.key] is not None
+                for score in _leading(candidate)
             ],
         }
         for candidate, own in zip(results.candidates, pictures, strict=True)
@@ -85,7 +93,7 @@ def write_report(path: Path, results: Results, pictures: list[Pictures]) -> None
         sections=sections,
         scores=SCORES,
         arrows=ARROWS,
-        options=OPTIONS,
-        shift=display_shift(np.array(results.reference["bounds"])).tolist(),
+        networks=NETWORKS,
+        shift=results.cameras and display_shift(np.array(results.reference["bounds"])).tolist(),
     )
     path.write_text(page, encoding="utf-8", errors="replace")

@@ -14,7 +14,7 @@ from ..parallel import thread_map
 from ..surface.model import Material, Surface
 from ..surface.textures import encode
 from ..views.cameras import Camera, fitted_radius, look_at
-from ..views.dataset import read_image
+from ..views.ready import read_picture
 from ..views.unlit import Renderer
 
 SIDES = {
@@ -29,11 +29,11 @@ class Pictures:
     """Where one candidate's files are while its report is written."""
 
     maps: Path
-    views: list[tuple[Path, Path]]  # the reference's image and the candidate's, for each test view
+    views: list[tuple[Path, ...]]  # for each view, the reference's image if there is one, and the candidate's
 
 
 def _flattened(rgba: Array, backdrop: float = 1.0) -> Array:
-    return np.rint(255 * Picture(rgba, backdrop).rgb).astype(np.uint8)
+    return np.rint(255 * Picture.of(rgba, backdrop).rgb).astype(np.uint8)
 
 
 def painted(mapped: Mapped, spec: Map, limit: float, tolerance: float = 0.0) -> Surface:
@@ -59,14 +59,16 @@ def from_all_sides(surface: Surface, bounds: Array, pixels: int) -> dict[str, Ar
     return dict(zip(SIDES, thread_map(draw, SIDES), strict=True))
 
 
-def side_by_side(reference: Path, candidate: Path, backdrop: float, pixels: int) -> list[Array]:
-    """The two views and their difference, cropped alike. The difference is black from half the full range on."""
-    first, second = read_image(reference), read_image(candidate)
-    union = (first[..., 3] > 0) | (second[..., 3] > 0)
+def side_by_side(files: tuple[Path, ...], backdrop: float, pixels: int) -> list[Array]:
+    """One view, or two and their difference, cropped alike. The difference is black from half the full range on."""
+    pictures = [Picture.of(read_picture(file), backdrop) for file in files]
+    union = np.logical_or.reduce([picture.mask for picture in pictures])
     window = window_round(union if union.any() else ~union, 12)
-    pair = [_flattened(np.ascontiguousarray(image[window]), backdrop) for image in (first, second)]
-    gap = cv2.cvtColor(cv2.absdiff(*pair), cv2.COLOR_RGB2GRAY)
-    images = [*pair, cv2.cvtColor(255 - cv2.add(gap, gap), cv2.COLOR_GRAY2RGB)]
-    shrink = min(1.0, pixels / max(gap.shape))
-    size = max(1, round(gap.shape[1] * shrink)), max(1, round(gap.shape[0] * shrink))
+    images = [_flattened(np.ascontiguousarray(picture.rgba[window]), backdrop) for picture in pictures]
+    if len(images) == 2:
+        gap = cv2.cvtColor(cv2.absdiff(*images), cv2.COLOR_RGB2GRAY)
+        images.append(cv2.cvtColor(255 - cv2.add(gap, gap), cv2.COLOR_GRAY2RGB))
+    height, width, _ = images[0].shape
+    shrink = min(1.0, pixels / max(height, width))
+    size = max(1, round(width * shrink)), max(1, round(height * shrink))
     return [cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images]

@@ -30,9 +30,8 @@ class Wording:
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.factor, self.unit = reading_unit(
-            0.01 * results.reference["diagonal"], results.reference["metres_per_unit"]
-        )
+        reference = results.reference  # A folder of images has neither size nor unit.
+        self.factor, self.unit = reading_unit(0.01 * reference.get("diagonal", 0), reference.get("metres_per_unit"))
 
     def length(self, value: float) -> str:
         return f"{number(value * self.factor)} {self.unit}"
@@ -48,7 +47,7 @@ class Wording:
             return "identical" if scores["reasons"].get(score.key) == "identical" else "-"
         if score.unit in ("length", "area"):
             return number(value * self.factor ** (1 if score.unit == "length" else 2))
-        return f"{value:.2f}" if score.unit == "dB" else f"{value:.4f}"
+        return f"{value:.2f}" if score.unit in ("dB", "points") else f"{value:.4f}"
 
     def rows(self, part: str, *, everything: bool = False) -> list[Row]:
         """`part` is "geometry", "geometry_visible" or "image". Scores that no candidate has are left out."""
@@ -60,13 +59,15 @@ class Wording:
                 f"{s.definition} {ARROWS[s.better].capitalize()}.",
             )
             for s in SCORES[part.partition("_")[0]]
-            if s.headline or everything or part == "image"
+            if s.headline or everything or self.results.kind != "models"
         ]
         return [row for row in rows if set(row.cells) != {"-"}]
 
     def table(self) -> list[Row]:
         """The short table."""
         candidates = self.results.candidates
+        if self.results.kind != "models":
+            return self.rows("image")
         extras = {
             "Alignment": [candidate.alignment.status.replace("_", " ") for candidate in candidates],
             "Verdict": [candidate.verdict or "-" for candidate in candidates],
@@ -82,6 +83,10 @@ class Wording:
 
     def verdict(self, candidate: Candidate) -> str:
         geometry, settings = candidate.geometry, self.results.settings
+        if self.results.kind == "images":
+            return f"{len(candidate.views)} of its images were scored against those of the same names."
+        if self.results.kind == "inspection":
+            return "With no reference, these scores say how sharp and natural it looks, not how true it is."
         if candidate.alignment.status == "failed":
             return "Not scored: it could not be aligned with the reference."
         if geometry.precision is None:
@@ -123,11 +128,22 @@ class Wording:
         remarks = [self.verdict(candidate)]
         if candidate.generated:
             remarks.append("This mesh was generated, not measured.")
-        if candidate.alignment.status != "failed":
+        if candidate.alignment.status != "failed" and self.results.kind == "models":
             remarks.append(self.placement(candidate))
         if 0 < candidate.image.get("identical_views", 0) < len(candidate.views):
             remarks.append(f"PSNR leaves out the {candidate.image.identical_views} views that are identical.")
-        return remarks + candidate.warnings
+        return remarks + _gaps(candidate) + candidate.warnings
+
+
+def _gaps(candidate: Candidate) -> list[str]:
+    """The candidate's NIQE and BRISQUE, where some or all views have none."""
+    gaps, total = [], len(candidate.views)
+    for score in (s for s in SCORES["image"] if s.unit == "points" and not s.key.startswith("reference_")):
+        reasons = [view["reasons"][score.key] for view in candidate.views if view[score.key] is None]
+        if reasons and score.headline:
+            where = "" if len(reasons) == total else f" in {len(reasons)} of {total} views, which its mean leaves out"
+            gaps.append(f"{score.label} is missing{where} ({reasons[0]}).")
+    return gaps
 
 
 def _share(value: float | None, pattern: str = "{:.1%}") -> str:
@@ -139,7 +155,8 @@ def terminal_summary(results: Results) -> str:
     rows = [Row("", [candidate.name for candidate in results.candidates]), *wording.table()]
     widths = [max(len(row.cells[column]) for row in rows) + 2 for column in range(len(results.candidates))]
     first = max(len(row.label) for row in rows)
-    lines = [f"Reference: {results.reference['path']}, {wording.length(results.reference['diagonal'])} across", ""]
+    size = "" if results.kind == "images" else f", {wording.length(results.reference['diagonal'])} across"
+    lines = [f"{'Model' if results.kind == 'inspection' else 'Reference'}: {results.reference['path']}{size}", ""]
     lines += [row.label.ljust(first) + "".join(map(str.rjust, row.cells, widths)) for row in rows]
     notes = [f"{candidate.name}: {' '.join(wording.remarks(candidate))}" for candidate in results.candidates]
     for note in (*notes, *results.warnings):
@@ -160,8 +177,8 @@ def scores_csv(results: Results) -> str:
             "scale": candidate.alignment.scale,
             "scale_fitted": candidate.alignment.scale_fitted,
             "generated": candidate.generated,
-            "units": results.reference["units"],
-            "tolerance": results.tolerance,
+            "units": results.reference.get("units"),
+            "tolerance": results.tolerance or None,
             "verdict": candidate.verdict,
             "look": candidate.look,
             **{score.key: candidate.geometry[score.key] for score in SCORES["geometry"]},

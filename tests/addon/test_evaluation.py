@@ -17,7 +17,7 @@ ops = bpy.ops.ch_eval
 
 def test_the_zip_is_pure_python_and_passes_blenders_validator(archive):
     assert {Path(name).suffix for name in zipfile.ZipFile(archive).namelist()} <= {
-        "", ".py", ".toml", ".md", ".txt", ".html", ".typed"
+        "", ".py", ".toml", ".md", ".txt", ".html", ".typed", ".npz"
     }  # fmt: skip
     validator = Path(bpy.utils.resource_path("LOCAL"), "scripts/addons_core/bl_pkg/cli/blender_ext.py")
     done = subprocess.run([sys.executable, validator, "validate", archive], capture_output=True, text=True, check=False)

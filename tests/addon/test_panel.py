@@ -59,9 +59,9 @@ def test_with_no_engine_there_is_one_button_and_it_says_what_it_will_download(st
 
 
 def test_the_steps_come_in_order_for_every_method_and_the_scores_follow(state, addon):
-    steps = ["run_all", "import_reference", "place_cameras", "render_views", "generate", "evaluate"]
+    steps = ["run_all", "import_reference", "inspect", "place_cameras", "render_views", "generate", "evaluate"]
     for state.method in addon("methods").METHODS:
-        assert draw()[0][:6] == steps
+        assert draw()[0][:7] == steps
     state.reference, state.metrics, state.look = monkey(), "geometry", "scene"
     for obj in (copy_of(state.reference, "First"), copy_of(state.reference, "Second")):
         obj.select_set(True)

@@ -1,0 +1,58 @@
+"""What the networks behind LPIPS (Zhang et al., 2018) share: their weights, their input and their distance."""
+
+from typing import ClassVar
+
+import torch
+from safetensors import safe_open
+
+from ..arrays import Array
+from ..errors import InputError
+from .view import Picture
+from .weights import NETWORKS, backbone_file, linear_layers_file
+
+_SHIFT, _SCALE = (-0.030, -0.088, -0.188), (0.458, 0.448, 0.450)
+
+
+class Backbone:
+    name: ClassVar[str]
+    convolutions: ClassVar[tuple[tuple[int, ...], ...]]  # torchvision's numbers for them, block by block
+    cells: ClassVar[tuple[tuple[int, int], ...]]  # for each block, the pixels to a feature, and where the first begins
+    smallest: ClassVar[int]  # pixels a side that leave the last block one feature
+
+    def __init__(self, folder: str) -> None:
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        path = backbone_file(folder, network=self.name)
+        names = [[(f"features.{n}.weight", f"features.{n}.bias") for n in block] for block in self.convolutions]
+        try:
+            if path.suffix == ".pth":
+                get = torch.load(path, map_location="cpu", weights_only=True).__getitem__
+            else:
+                get = safe_open(path, "pt").get_tensor
+            self.blocks = [
+                [(get(w).to(self.device, memory_format=torch.channels_last), get(b).to(self.device)) for w, b in block]
+                for block in names
+            ]
+        except Exception as error:  # Each loader has its own errors for a damaged file.
+            raise InputError(f"{path} does not hold the weights of {NETWORKS[self.name].label}: {error}") from None
+        # New releases of torch read this old format only as a full pickle. The file is part of the installed
+        # torchmetrics, and so as trusted as its code.
+        linear = torch.load(linear_layers_file(self.name), map_location=self.device, weights_only=False)
+        self._linear = [linear[f"lin{block}.model.1.weight"].flatten() for block in range(len(self.blocks))]
+        shift, scale = torch.tensor(_SHIFT, device=self.device), torch.tensor(_SCALE, device=self.device)
+        self._gain, self._offset = 2 / scale, (-1 - shift) / scale
+
+    def scaled(self, rgb: torch.Tensor) -> torch.Tensor:
+        """(rows, columns, 3) values from 0 to 1, as the network takes them."""
+        return rgb * self._gain + self._offset
+
+    @staticmethod
+    def directions(features: torch.Tensor) -> torch.Tensor:
+        """(rows, columns, channels) features, each scaled to length one."""
+        return features * torch.linalg.vector_norm(features, dim=2, keepdim=True).square_().add_(1e-8).rsqrt_()
+
+    def distances(self, block: int, features: torch.Tensor, reference_directions: torch.Tensor) -> torch.Tensor:
+        return self.directions(features).sub_(reference_directions).square_() @ self._linear[block]
+
+    def distance_maps(self, pictures: list[Picture]) -> list[Array]:
+        """For each block, (candidates, rows, columns) distances from the first picture to each of the others."""
+        raise NotImplementedError
