@@ -28,7 +28,7 @@ _overlays: list[Any] = []
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    bpy.types.Scene.ch_eval = bpy.props.PointerProperty(type=properties.State)  # type: ignore[attr-defined]
+    bpy.types.Scene.ch_eval = bpy.props.PointerProperty(type=properties.State)  # type: ignore[attr-defined, func-returns-value]
     if not bpy.app.background:
         _overlays.append(bpy.types.SpaceView3D.draw_handler_add(results.draw_legend, (), "WINDOW", "POST_PIXEL"))
 

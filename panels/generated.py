@@ -13,7 +13,7 @@ from ..ch_eval_addon.settings import DEFAULTS, OPTIONS
 Class = TypeVar("Class", bound=type)
 # Paths that begin with // need this from Blender 4.5 on, and earlier releases do not know it.
 RELATIVE: dict[str, Any] = {"options": {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()}
-_SUBTYPES = {"file": "FILE_PATH", "folder": "DIR_PATH", "": "NONE"}
+_SUBTYPES: dict[str, Any] = {"file": "FILE_PATH", "folder": "DIR_PATH", "": "NONE"}
 _LABELS = {key: key.upper() for key in ("eevee", "vgg", "glb", "obj", "ply", "stl")} | {"alex": "AlexNet"}
 
 
@@ -40,7 +40,7 @@ def _property(name: str, update: Any) -> Any:
     if isinstance(default, str):
         return props.StringProperty(
             subtype=_SUBTYPES[spec.path], **common | (RELATIVE if spec.path and not spec.local else {})
-        )  # type: ignore[arg-type]
+        )
     low, high = spec.limits or (-(2**31), 2**31 - 1)
     if isinstance(default, int):
         return props.IntProperty(min=int(low), max=int(high), **common)

@@ -28,7 +28,7 @@ class Preferences(bpy.types.AddonPreferences):
     )
     setup_python: StringProperty(  # type: ignore[valid-type]
         name="Set up with",
-        description="The Python, from 3.11 on, that Set up starts from. Empty uses Blender's own, and leaves it unchanged",
+        description="The Python, from 3.11 on, that Set up starts from. Empty uses Blender's own",
         subtype="FILE_PATH",
     )
 

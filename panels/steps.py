@@ -18,8 +18,8 @@ def _group(name: str, *, besides: tuple[str, ...] = ()) -> list[str]:
 
 
 class Tab:
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
+    bl_space_type: Any = "VIEW_3D"
+    bl_region_type: Any = "UI"
     bl_category = "CH Eval"
     layout: Any
 
@@ -82,7 +82,7 @@ class CHEVAL_PT_cameras(Step, bpy.types.Panel):
         settings(layout, context.scene.ch_eval, *_group("cameras"))
         if (root := rig.existing(context.scene)) and rig.is_edited(root):
             counts = {split: len(cameras) for split, cameras in rig.cameras_of(root).items()}
-            text = f"Your own {counts['train']} training and {counts['test']} test cameras are used, until you place them again."
+            text = "Your {train} training and {test} test cameras are used, until you press Place.".format(**counts)
             paragraph(layout, context, text, "INFO")
 
 

@@ -87,6 +87,7 @@ def capture(name: str) -> None:
 
 
 def shot(name: str) -> Steps:
+    yield 0.5
     yield from point(200, 20)
     yield 1.0
     capture(name)
@@ -193,12 +194,17 @@ def evaluate() -> Steps:
     place()["region"].active_panel_category = "CH Eval"
     yield from shot("scoring")
     yield from finished()
-    assert "signed_distance" in bpy.data.objects["hull heatmap"].data.attributes
+    assert "signed_distance" in context.scene.objects["hull heatmap"].data.attributes
     yield from shot("invented")
 
 
 def explore() -> Steps:
     state = context.scene.ch_eval
+    yield from find("ch_eval.open_report", 0.3)
+    xdotool("mousemove_relative", "--", 0, -26)  # A Ctrl-click on a panel's title closes all the others.
+    yield 0.5
+    xdotool("keydown", "ctrl", "click", 1, "keyup", "ctrl")
+    yield from shot("results")
     yield from click("ch_eval.bands", 0.2)
     assert state.bands
     yield from shot("bands")
@@ -208,8 +214,9 @@ def explore() -> Steps:
     assert not state.bands
     limit = state.limit
     yield from find("ch_eval.slider", 0.5)
-    xdotool("mousedown", 1, *("mousemove_relative", "--", -8, 0, "sleep", 0.05) * 4, "mouseup", 1)
-    yield 2.0
+    for action in (("mousedown", 1), *[("mousemove_relative", "--", -8, 0)] * 4, ("mouseup", 1)):
+        xdotool(*action)
+        yield 0.5
     assert state.limit < limit
     yield from shot("narrower")
     state.limit = limit

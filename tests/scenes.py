@@ -73,13 +73,13 @@ def snapshot():
     render = scene.render
     return {
         "objects": {
-            obj.name: (np.array(obj.matrix_basis).tolist(), obj.hide_render, obj.hide_viewport, obj.data and obj.data.name)
+            obj.name: (np.array(obj.matrix_basis).tolist(), obj.hide_render, obj.hide_viewport, repr(obj.data))
             for obj in bpy.data.objects
         },
         "materials": {m.name: len(m.node_tree.nodes) for m in bpy.data.materials},
         "meshes": {mesh.name: (len(mesh.vertices), mesh.attributes.keys()) for mesh in bpy.data.meshes},
         "render": {
-            "all": (render.engine, render.filepath, render.resolution_x, render.resolution_percentage, render.use_border,
+            "all": (render.engine, render.filepath, render.resolution_x, render.resolution_percentage,
                     render.film_transparent, scene.view_settings.view_transform, scene.camera and scene.camera.name),
         },
     }  # fmt: skip

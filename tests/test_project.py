@@ -56,7 +56,9 @@ def test_the_extension_has_the_packages_version():
 
 def test_every_setting_is_in_the_manual():
     manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
-    assert [name for name in OPTIONS if f"--{name.replace('_', '-')}" not in manual] == []
+    assert [
+        name for name, spec in OPTIONS.items() if (spec.variable or f"--{name.replace('_', '-')}") not in manual
+    ] == []
 
 
 def test_a_built_wheel_runs_the_demo_outside_the_checkout(tmp_path):
@@ -70,4 +72,5 @@ def test_a_built_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     # The working folder comes first on the path of `-m`, before the checkout.
     subprocess.run([sys.executable, "-m", "ch_eval_addon", "demo", *small], cwd=tmp_path / "installed", check=True)
     assert "Paradata" in (tmp_path / "installed/demo-eval/report.html").read_text(encoding="utf-8")
-    assert (tmp_path / "installed/ch_eval_addon/__pycache__").is_dir()
+    shipped = {path.relative_to(source) for path in (source / PACKAGE.name).rglob("*.*")}
+    assert [name for name in shipped if not (tmp_path / "installed" / name).exists()] == []

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..arrays import display_shift
 from ..errors import EvaluationError
-from ..report.tables import terminal_summary
+from ..report.tables import Wording, terminal_summary
 from ..results import Results
 from ..surface.bundle import read_bundle
-from . import heatmap, viewport
+from . import heatmap, rig, viewport
 from .mesh_in import surface_mesh
-from .mesh_out import SHIFT, UNITLESS, shift_of
+from .mesh_out import ROUNDING, SHIFT, UNITLESS, shift_of
 from .requests import chosen_reference, members
 
 
@@ -30,6 +30,8 @@ def open_results(scene: Any, folder: Path) -> Results:
     if not bpy.app.background:
         if first and reference is not None:
             state.beside = True  # In place, the reference would hide part of the map in a render.
+            viewport.face_front(scene)
+        rig.show(scene, False)
         viewport.reveal_map(scene, framed=True)
     return results
 
@@ -47,7 +49,8 @@ def finished_pipeline(scene: Any, result: dict[str, Any], *, out: Path, method: 
         print(terminal_summary(results), flush=True)
     if results.failures:
         raise EvaluationError(" ".join(results.failures))
-    return f"Finished. The results are in {out}"
+    only = Wording(results).verdict(results.candidates[0]) if len(results.candidates) == 1 else "Finished."
+    return f"{only} The scores are under Results, and in {out}"
 
 
 def add_candidate(scene: Any, obj: Any) -> None:
@@ -66,7 +69,7 @@ def imported(scene: Any, result: dict[str, Any], *, name: str, as_reference: boo
     if shared is not None and not display_shift(surface.bounds - shared).any():
         shift = shared  # It lies near the reference, so the same shift keeps the two together.
     obj = bpy.data.objects.new(name, surface_mesh(name, surface, shift))
-    obj[SHIFT] = shift.tolist()
+    obj[SHIFT], obj[ROUNDING] = shift.tolist(), surface.rounding
     if surface.metres_per_unit is None:
         obj[UNITLESS] = True
     elif scene.unit_settings.system != "NONE" and not shift.any():

@@ -59,7 +59,7 @@ def draw_overlay(legend: Legend, left: float, bottom: float, scale: float) -> No
     points = (legend.corners[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 2) * scale + [left, bottom]).astype(np.float32)
     colours = np.repeat(np.column_stack([legend.colours, np.ones(len(legend.colours))]), 6, axis=0).astype(np.float32)
     shader: Any = gpu.shader.from_builtin("FLAT_COLOR")
-    batch_for_shader(shader, "TRIS", {"pos": points, "color": colours}).draw(shader)  # type: ignore[arg-type]
+    batch_for_shader(shader, "TRIS", {"pos": points, "color": colours}).draw(shader)  # type: ignore[dict-item]
     blf.size(0, TEXT * scale)
     blf.color(0, 1, 1, 1, 1)
     for x, y, text in legend.texts:

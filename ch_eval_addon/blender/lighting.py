@@ -31,6 +31,11 @@ def _shining(collection: Any) -> set[Any]:
     return own.union(*map(_shining, collection.children))
 
 
+def _cycles_preferences() -> Any:
+    context: Any = bpy.context
+    return getattr(context.preferences.addons.get("cycles"), "preferences", None)
+
+
 def write_lighting(path: Path, scene: Any, view_layer: Any) -> None:
     """`path` gets the world and the lights, and a JSON file beside it the rest."""
     lights = _shining(scene.collection) & set(view_layer.objects)
@@ -38,12 +43,11 @@ def write_lighting(path: Path, scene: Any, view_layer: Any) -> None:
     files = [
         bpy.path.abspath(i.filepath, library=i.library) for i in bpy.data.images if i.filepath and not i.packed_file
     ]
-    cycles: Any = bpy.context.preferences.addons.get("cycles")
     description = {
         "lights": sorted(obj.name for obj in lights),
         "world": scene.world and scene.world.name,
         "frame": scene.frame_current,
-        "gpu": cycles.preferences.compute_device_type if cycles else "NONE",
+        "gpu": getattr(_cycles_preferences(), "compute_device_type", "NONE"),
         "settings": {
             group: {name: getattr(owner, name) for name in names if hasattr(owner, name)}
             for group, names in _CARRIED.items()
@@ -56,7 +60,8 @@ def write_lighting(path: Path, scene: Any, view_layer: Any) -> None:
 
 
 def append(path: Path, objects: list[str], world: str | None = None) -> tuple[list[Any], Any]:
-    with bpy.data.libraries.load(str(path)) as (_, wanted):  # type: ignore[attr-defined]
+    libraries: Any = bpy.data.libraries
+    with libraries.load(str(path)) as (_, wanted):
         wanted.objects, wanted.worlds = list(objects), [world] if world else []
     return list(wanted.objects), next(iter(wanted.worlds), None)
 
@@ -71,6 +76,6 @@ def apply_lighting(path: Path, scene: Any) -> None:
             setattr(getattr(scene, group), name, value)
     scene.frame_current = description["frame"]
     if scene.cycles.device == "GPU" and description["gpu"] != "NONE":
-        preferences: Any = bpy.context.preferences.addons["cycles"].preferences
+        preferences = _cycles_preferences()
         preferences.compute_device_type = description["gpu"]
         preferences.get_devices()

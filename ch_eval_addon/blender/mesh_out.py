@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, transform_points
+from ..arrays import Array, rounding_step, transform_points
 from ..errors import InputError
 from ..surface.model import Material, Surface, Texture, join
 from .shaders import BeyondUnlitError, Shading, material_of, shading_of
 
 SHIFT = "ch_eval_shift"  # on an imported object: what was taken from its coordinates to fit them into float32
 UNITLESS = "ch_eval_unitless"  # on an imported object whose file gave no unit
+ROUNDING = "ch_eval_rounding"  # on an imported object: the step to which its file had rounded its coordinates
 
 
 def array_of(collection: Any, name: str, width: int, kind: type = np.float32) -> Array:
@@ -121,6 +122,9 @@ class Exporter:
                     (faces if layer.domain == "POINT" else loops)[own]
                 ]
             faults += [fault] * bool(fault)
-        vertices = array_of(mesh.attributes["position"].data, "vector", 3).astype(np.float64)
+        stored = array_of(mesh.attributes["position"].data, "vector", 3)
         renumbered = np.searchsorted(used, indices).astype(np.int32)
-        return Surface(vertices, faces, tuple(materials), renumbered, uvs, colours, colour_fault="; ".join(faults))
+        return Surface(
+            stored.astype(np.float64), faces, tuple(materials), renumbered, uvs, colours,
+            colour_fault="; ".join(faults), rounding=max(rounding_step(stored), obj.get(ROUNDING, 0.0)),
+        )  # fmt: skip

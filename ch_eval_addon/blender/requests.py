@@ -123,7 +123,8 @@ def write_request(context: Any, order: Order, folder: Path) -> Request:
             continue
         if not objects:
             raise InputError(f'The collection "{pick.name}" has no objects')
-        shift = common if (own := shift_of(objects)) is None else own
+        # An object with no shift of its own lies where the user sees it, which is by the shifted reference.
+        shift = own if (own := shift_of(objects)) is not None and own.any() else common
         sources.append(
             Source(folder / f"{index}.npz", pick.name, tuple(o.name for o in objects), tuple(shift.tolist()))
         )

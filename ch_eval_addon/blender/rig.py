@@ -58,6 +58,15 @@ def place(scene: Any, reference: Any, vertices: Array, settings: Settings) -> No
     centre = bounds_of(vertices).mean(axis=0)
     root[_BALL], root[_FOR] = [*centre, reach_of(vertices, centre)], reference
     _arrange(root, settings)
+    show(scene, True)
+
+
+def show(scene: Any, shown: bool) -> None:
+    """Open or close the eye beside the rig in the outliner."""
+    for layer in scene.view_layers:
+        for child in layer.layer_collection.children:
+            if child.collection == existing(scene):
+                child.hide_viewport = not shown
 
 
 def follow(scene: Any, settings: Settings, changed: str) -> None:

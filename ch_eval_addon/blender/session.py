@@ -117,7 +117,8 @@ def cancel() -> None:
 def _watch() -> float | None:
     if current.job is None:
         return None
-    windows: Any = bpy.context.window_manager.windows
+    context: Any = bpy.context
+    windows = context.window_manager.windows
     # An undo step in the middle of a drag would break into the user's own work.
     busy = any(op.bl_idname.startswith("TRANSFORM") for window in windows for op in window.modal_operators)
     if current.job.poll() and not busy and len(windows):

@@ -5,13 +5,15 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Euler
 
 from ..arrays import Array
 from . import heatmap
 
 
 def _views(scene: Any) -> Iterator[Any]:
-    for window in bpy.context.window_manager.windows:
+    context: Any = bpy.context
+    for window in context.window_manager.windows:
         if window.scene == scene:
             yield from (area.spaces.active for area in window.screen.areas if area.type == "VIEW_3D")
 
@@ -27,6 +29,12 @@ def frame(scene: Any, bounds: Array) -> None:
     for view in _views(scene):
         view.region_3d.view_location, view.region_3d.view_distance = bounds.mean(axis=0).tolist(), 1.7 * size
         view.clip_start, view.clip_end = min(view.clip_start, size / 10), max(view.clip_end, 20 * size)
+
+
+def face_front(scene: Any) -> None:
+    """So that a map beside the reference does not hide it."""
+    for view in _views(scene):
+        view.region_3d.view_rotation = Euler((1.15, 0, 0.1)).to_quaternion()
 
 
 def reveal_map(scene: Any, *, framed: bool = False) -> None:

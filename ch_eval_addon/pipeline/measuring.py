@@ -135,7 +135,7 @@ def _measure(
 def _write_maps(context: Context, deviations: Deviations, seen: Array | None, folder: Path) -> dict[str, Any]:
     forth, back, reference = deviations.to_reference, deviations.to_candidate, context.reference.surface
     signed, missing = deviations.outward * forth.distances, np.abs(back.distances)
-    spread = max(float(np.quantile(np.abs(signed), 0.98)), float(np.quantile(missing, 0.9)))
+    spread = max(float(np.quantile(np.abs(signed), 0.9)), float(np.quantile(missing, 0.9)))
     limit = round_up(max(spread, 1e-4 * reference.diagonal))
 
     def write(name: str, vertices: Array, faces: Array, values: Array, more: dict[str, Array]) -> None:

@@ -64,8 +64,10 @@ def f_curve(axes: Axes, curve: dict[str, list[float]], wording: Wording) -> None
     # Logarithms with plain labels, since a log axis typesets its ticks as formulas, which is slow.
     powers = np.log10(np.array(curve["tolerance"]) * wording.factor)
     for key, label, colour, style in (
-        ("precision", "Precision", "#b01c24", "--"), ("recall", "Recall", "#501e82", ":"), ("f_score", "F-score", _INK, "-")
-    ):  # fmt: skip
+        ("precision", "Precision", "#b01c24", "--"),
+        ("recall", "Recall", "#501e82", ":"),
+        ("f_score", "F-score", _INK, "-"),
+    ):
         axes.plot(powers, curve[key], style, color=colour, label=label)
     axes.axvline(np.log10(wording.results.tolerance * wording.factor), color=_INK, linestyle="--", linewidth=0.8)
     ticks = np.arange(np.ceil(powers[0]), powers[-1] + 1e-9)

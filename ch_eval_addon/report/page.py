@@ -31,7 +31,7 @@ def _leading(candidate: Candidate) -> list[Score]:
 
 
 def _picture(rgb: Array) -> str:
-    data = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
+    data = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88])[1].data
     return "data:image/jpeg;base64," + base64.b64encode(data).decode()
 
 
@@ -45,11 +45,12 @@ def _maps(candidate: Candidate, pictures: Pictures, limit: float, wording: Wordi
         assert candidate.maps is not None
         spec, quantiles = MAPS[name], candidate.maps["quantiles"].get(name)
         sides = from_all_sides(painted(read_mapped(map_file(pictures.maps, name)), spec, limit), bounds, 400)
+        scale: dict[str, Any] = {"spec": spec, "limit": limit, "wording": wording}
         maps.append({
             "spec": spec,
             "sides": {side: _picture(image) for side, image in sides.items()},
-            "legend": _chart(partial(charts.legend, spec=spec, limit=limit, wording=wording), 0.85),
-            "histogram": quantiles and _chart(partial(charts.spread, spec=spec, quantiles=quantiles, limit=limit, wording=wording)),
+            "legend": _chart(partial(charts.legend, **scale), 0.85),
+            "histogram": quantiles and _chart(partial(charts.spread, quantiles=quantiles, **scale)),
         })  # fmt: skip
     return maps
 

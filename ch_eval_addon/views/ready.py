@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ..arrays import Array
 from ..errors import InputError
@@ -23,7 +23,7 @@ def read_picture(path: Path) -> Array:
                 image = Image.fromarray(np.rint(np.asarray(image) / 257).astype(np.uint8))
             rgba = np.array(image.convert("RGBA"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "it is not an image in a known format" if isinstance(error, Image.UnidentifiedImageError) else error
+        cause = "it is not an image in a known format" if isinstance(error, UnidentifiedImageError) else error
         raise InputError(f"{path} cannot be read: {cause}") from None
     return rgba if rgba[..., 3].min() < 255 else rgba[..., :3]
 

@@ -7,7 +7,6 @@ import bpy
 import numpy as np
 import pytest
 from bpy_extras.object_utils import world_to_camera_view
-
 from scenes import material, monkey, pixels
 
 ops = bpy.ops.ch_eval

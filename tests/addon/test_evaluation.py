@@ -9,7 +9,6 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-
 from scenes import copy_of, engine, material, monkey, pixels, results, snapshot, square, untouched, values
 
 ops = bpy.ops.ch_eval
@@ -174,3 +173,25 @@ def test_no_program_can_be_named_by_a_blend_file(state, addon):
     local = {name for name, spec in addon("settings").OPTIONS.items() if spec.local}
     assert {"blender", "command", "trellis_python", "trellis_root"} <= local
     assert not local & set(state.bl_rna.properties.keys())
+
+
+def test_a_lone_model_can_be_inspected(state):
+    state.reference, state.resolution = monkey(), "300x300"
+    ops.inspect()
+    found = json.loads(Path(state.results_folder, "results.json").read_text())
+    assert found["kind"] == "inspection" and isinstance(found["candidates"][0]["image"]["brisque_masked"], float)
+
+
+def test_a_fit_starts_where_the_user_placed_the_model_beside_a_shifted_scan(state, tmp_path):
+    monkey()
+    bpy.ops.wm.obj_export(filepath=str(tmp_path / "model.obj"), forward_axis="Y", up_axis="Z", export_materials=False)
+    lines = [line.split() for line in (tmp_path / "model.obj").read_text().splitlines()]
+    far = [["v", str(float(w[1]) + 500000), *w[2:]] if w[0] == "v" else w for w in lines]
+    (tmp_path / "scan.obj").write_text("\n".join(map(" ".join, far)))
+    ops.import_reference(filepath=str(tmp_path / "scan.obj"))
+    ops.import_candidate(filepath=str(tmp_path / "model.obj"))
+    bpy.data.objects["model"].location, bpy.data.objects["model"].rotation_euler.z = (0.1, 0, 0), 0.1
+    state.metrics, state.align = "geometry", "refine"
+    ops.evaluate()
+    (found,) = results(state)["candidates"]
+    assert found["alignment"]["status"] == "ok" and found["geometry"]["rms"] < 1e-5

@@ -6,7 +6,6 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-
 from scenes import pixels, square, values
 
 ops = bpy.ops.ch_eval

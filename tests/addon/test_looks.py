@@ -7,7 +7,6 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-
 from scenes import copy_of, engine, material, monkey, pixels, results, snapshot, square, untouched
 
 ops = bpy.ops.ch_eval
