@@ -1,15 +1,19 @@
 """What the networks behind LPIPS (Zhang et al., 2018) share: their weights, their input and their distance."""
 
-from typing import ClassVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import ClassVar, TypeVar
 
 import torch
 from safetensors import safe_open
 
 from ..arrays import Array
 from ..errors import InputError
+from ..parallel import thread_count, thread_map
 from .view import Picture
 from .weights import NETWORKS, backbone_file, linear_layers_file
 
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 _SHIFT, _SCALE = (-0.030, -0.088, -0.188), (0.458, 0.448, 0.450)
 
 
@@ -50,8 +54,25 @@ class Backbone:
         """(rows, columns, channels) features, each scaled to length one."""
         return features * torch.linalg.vector_norm(features, dim=2, keepdim=True).square_().add_(1e-8).rsqrt_()
 
-    def distances(self, block: int, features: torch.Tensor, reference_directions: torch.Tensor) -> torch.Tensor:
-        return self.directions(features).sub_(reference_directions).square_() @ self._linear[block]
+    def distances(self, block: int, directions: torch.Tensor, reference: torch.Tensor) -> torch.Tensor:
+        """This uses up `directions`."""
+        return directions.sub_(reference).square_() @ self._linear[block]
+
+    def each(self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+        """`map`, with the cores shared out between the tasks.
+
+        torch's own threads wait for each other after every layer, and crawl when another program wants a core too.
+        """
+        if self.device.type == "cuda":
+            return map(work, tasks)
+        share = max(thread_count() // max(len(tasks), 1), 1)
+
+        def alone(task: Task) -> Result:
+            torch.set_num_threads(share)
+            with torch.inference_mode():
+                return work(task)
+
+        return thread_map(alone, tasks)
 
     def distance_maps(self, pictures: list[Picture]) -> list[Array]:
         """For each block, (candidates, rows, columns) distances from the first picture to each of the others."""

@@ -1,6 +1,8 @@
 """LPIPS, equal to torchmetrics' on the whole frame. The masked form is another average of the same distances."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
@@ -23,6 +25,17 @@ def _network(name: str, folder: str) -> Backbone:
     return _BACKBONES[name](folder)
 
 
+@contextlib.contextmanager
+def _one_thread() -> Iterator[None]:
+    """The networks bring threads of their own. The caller's setting is put back."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def _averages(network: Backbone, maps: list[Array], union: Array) -> dict[str, Any]:
     """The masked form weighs each feature by the share of its pixels that lie in the mask."""
     whole = inside = 0.0
@@ -42,7 +55,7 @@ def measure(view: View) -> list[dict[str, Any]]:
         return [{"lpips": reason, "lpips_masked": reason} for _ in view.candidates]
     network, scores = _network(view.settings.lpips, view.settings.weights), []
     # TF32, the default on recent GPUs, keeps too few digits for the fourth decimal of the score.
-    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    with _one_thread(), torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         for start in range(0, len(view.candidates), _TOGETHER):
             group = view.candidates[start : start + _TOGETHER]
             maps = network.distance_maps([view.reference, *group])

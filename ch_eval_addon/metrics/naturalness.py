@@ -90,8 +90,9 @@ def scores_of(picture: Picture) -> dict[str, Any]:
         return scores | dict.fromkeys(("niqe_masked", "brisque_masked"), NO_MASK)
     solid = picture.rgba[..., 3] == 255
     window = window_round(solid, 0)
-    scores["niqe_masked"], scores["niqe_masked_tiles"] = niqe(image[window], solid[window])
-    scores["brisque_masked"] = brisque(image[window], solid[window]) if solid.any() else Missing("there is no object")
+    inside = np.where(solid[window], image[window], 128), solid[window]  # The filters' far tails reach no backdrop.
+    scores["niqe_masked"], scores["niqe_masked_tiles"] = niqe(*inside)
+    scores["brisque_masked"] = brisque(*inside) if solid.any() else Missing("there is no object")
     return scores
 
 

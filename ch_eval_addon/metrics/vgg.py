@@ -6,6 +6,7 @@ empty frame. Tiles also bound the memory, and the reference is worked once for s
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import cv2
 import numpy as np
@@ -60,6 +61,17 @@ class Vgg(Backbone):
             self._blanks[key] = inputs
         return self._blanks[key]
 
+    def _on_tile(
+        self, block: int, sources: list[torch.Tensor], pooled: list[torch.Tensor], task: tuple[Window, int]
+    ) -> torch.Tensor:
+        """One picture's directions on one tile. It also fills that tile of the next block's input."""
+        tile, index = task
+        features = self.features(block, sources[index], tile)
+        if pooled and min(features.shape[:2]) > 1:
+            rows, columns = (slice(part.start // 2, part.stop // 2) for part in tile)
+            pooled[index][rows, columns] = _pool(features)
+        return self.directions(features)
+
     def distance_maps(self, pictures: list[Picture]) -> list[Array]:
         height, width = pictures[0].mask.shape
         blank = self.blank(height, width, pictures[0].backdrop)
@@ -77,16 +89,13 @@ class Vgg(Backbone):
                 # As far as the next block reads: its own growth, its halo, and the rounding of its tiles.
                 needed = window_round(coarser, 2 * len(self.blocks[block + 1]) + 2)
                 pooled = [_stretched(blank[block + 1], coarser.shape, needed) for _ in pictures]
-            for tile in _tiles(active, *limits):
-                for index, source in enumerate(sources):
-                    features = self.features(block, source, tile)
-                    if pooled and min(features.shape[:2]) > 1:
-                        rows, columns = (slice(part.start // 2, part.stop // 2) for part in tile)
-                        pooled[index][rows, columns] = _pool(features)
-                    if index == 0:
-                        reference = self.directions(features)
-                    else:
-                        distances[index - 1][tile] = self.distances(block, features, reference)
+            tasks = [(tile, index) for tile in _tiles(active, *limits) for index in range(len(pictures))]
+            worked = self.each(partial(self._on_tile, block, sources, pooled), tasks)
+            for (tile, index), directions in zip(tasks, worked, strict=True):
+                if index == 0:
+                    reference = directions
+                else:
+                    distances[index - 1][tile] = self.distances(block, directions, reference)
             maps.append(distances.cpu().numpy())
             if pooled:
                 sources, active = pooled, coarser

@@ -135,7 +135,9 @@ def _measure(
 def _write_maps(context: Context, deviations: Deviations, seen: Array | None, folder: Path) -> dict[str, Any]:
     forth, back, reference = deviations.to_reference, deviations.to_candidate, context.reference.surface
     signed, missing = deviations.outward * forth.distances, np.abs(back.distances)
-    spread = max(float(np.quantile(np.abs(signed), 0.9)), float(np.quantile(missing, 0.9)))
+    middle, most = np.maximum(*(np.quantile(sizes, [0.5, 0.9]) for sizes in (np.abs(signed), missing))).tolist()
+    # A plinth or a hollow goes off the scale, rather than leaving the rest of the map blank.
+    spread = min(most, max(8 * middle, context.tolerance))
     limit = round_up(max(spread, 1e-4 * reference.diagonal))
 
     def write(name: str, vertices: Array, faces: Array, values: Array, more: dict[str, Array]) -> None:
