@@ -101,6 +101,16 @@ class Settings:
         "glb", "method", "Mesh format", "The format in which the command saves its mesh",
         choices=("glb", "obj", "ply", "stl"))
     grid: int = option(256, "method", "Grid", "Cells along the visual hull's longest side", limits=(16, 768))
+    poses: str = option(
+        "estimated", "method", "Poses",
+        "estimated finds the cameras from the images, as with photographs; known uses those that rendered them",
+        choices=("estimated", "known"))
+    triangles: int = option(
+        0, "method", "Triangles", "How many triangles the mesh is reduced to. 0 is 100,000, or all of a plain hull",
+        limits=(0, 50_000_000))
+    texture_megapixels: float = option(
+        0.0, "method", "Texture", "Megapixels of the texture. 0 is 16, or vertex colours for a plain hull",
+        limits=(0, 68))
     timeout: float = option(
         0.0, "method", "Time-out", "Seconds after which the method is stopped. 0 never stops it", limits=(0, 1e7))
     seed: int = option(0, "method", "Seed", "Seeds the method, the alignment and the sampling", limits=(0, 2**31 - 1))
@@ -124,6 +134,12 @@ class Settings:
         "", "method", "TRELLIS.2's model",
         "A name on Hugging Face, or a folder with a pipeline.json. Left empty it is microsoft/TRELLIS.2-4B",
         path="folder", local=True, variable="TRELLIS2_MODEL")
+    openmvg_folder: str = option(
+        "", "method", "OpenMVG's folder", "The folder of OpenMVG's programs, if they are not on the PATH",
+        path="folder", local=True, variable="OPENMVG_BIN")
+    openmvs_folder: str = option(
+        "", "method", "OpenMVS's folder", "The folder of OpenMVS's programs, if they are not on the PATH",
+        path="folder", local=True, variable="OPENMVS_BIN")
     command: str = option(
         "", "method", "Command",
         "A program and its arguments, with placeholders such as {images}, {cameras}, {seed} and {output}. No shell "

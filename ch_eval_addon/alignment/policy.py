@@ -32,6 +32,11 @@ def unmoved(method: str) -> Alignment:
     return _record("off" if method == "none" else "in_place", method, np.eye(4))
 
 
+def placed_by_method(cameras: dict[str, Any]) -> Alignment:
+    """For a method that has already moved its mesh by `fit_cameras`, whose record this is."""
+    return _record("ok", "cameras", np.eye(4), scaled=True, cameras=cameras)
+
+
 class Aligner:
     def __init__(self, reference: Shape, candidate: Shape, settings: Settings) -> None:
         self._reference, self._candidate, self._settings = reference, candidate, settings

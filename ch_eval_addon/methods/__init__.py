@@ -59,7 +59,21 @@ METHODS = {
         "Visual hull",
         "The shape that the silhouettes allow, coloured from the views. A baseline that needs no GPU",
         "hull",
-        ("mode", "images", "grid"),
+        ("mode", "images", "grid", "triangles", "texture_megapixels"),
+        in_camera_frame=True,
+    ),
+    "photogrammetry": Method(
+        "Photogrammetry",
+        "Structure from Motion, depth maps and a textured Poisson surface. Needs a textured object, and no GPU",
+        "photogrammetry",
+        ("mode", "images", "poses", "triangles", "texture_megapixels"),
+        in_camera_frame=True,
+    ),
+    "openmvs": Method(
+        "OpenMVG and OpenMVS",
+        "Photogrammetry through your own install of these two programs",
+        "openmvs",
+        ("mode", "images", "triangles", "texture_megapixels", "openmvg_folder", "openmvs_folder"),
         in_camera_frame=True,
     ),
 }

@@ -15,6 +15,16 @@ if TYPE_CHECKING:  # The doctor loads the methods where NumPy may be missing.
 
 
 @dataclass(frozen=True)
+class Stage:
+    """A further worker, which gets the files of the one before it. Each stage's files are kept and reused."""
+
+    name: str
+    command: Sequence[str]
+    options: Mapping[str, Any]
+    reads_views: bool = True
+
+
+@dataclass(frozen=True)
 class Task:
     name: str  # of the candidate that it makes
     command: Sequence[str]
@@ -25,6 +35,11 @@ class Task:
     revision: Callable[[], str | None] = lambda: None
     environment: Mapping[str, str] = field(default_factory=dict)
     gpu: str | None = None  # the card that it needs for itself
+    then: Sequence[Stage] = ()
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [Stage("reconstruction", self.command, self.options), *self.then]
 
 
 def modes(settings: Settings, possible: Sequence[str], why: str = "") -> list[str]:

@@ -8,13 +8,15 @@ from typing import Any
 
 from ..errors import EvaluationError, InputError
 from ..methods import METHODS
-from ..methods.runner import run_task
-from ..methods.task import Task
+from ..methods.runner import run_stage
+from ..methods.task import Stage, Task
 from ..request import Source
 from ..store import file_hash
 from ..surface.formats import read_surface
 from .context import Context
 from .models import GENERATION, Model, load
+
+_RESULT = "stage.json"
 
 
 def planned(context: Context) -> list[Task]:
@@ -28,31 +30,58 @@ def generate(context: Context, train: list[Path]) -> list[Model]:
 
 
 def _made_by(context: Context, task: Task, images: dict[str, Path]) -> Model:
-    settings, store, entry = context.settings, context.store, f"candidates/{task.name}/generated"
+    """Each stage is keyed by its own options and all before it, so another texture size reconstructs nothing."""
+    place, stages = f"candidates/{task.name}", task.stages
     views = [(camera.to_json(), file_hash(images[camera.name])) for camera in task.views]
-    inputs = settings.method, list(task.command), dict(task.options), task.identity, views
-    folder = store.find(entry, context.key(inputs, task.revision()))
-    if folder is None:
-        log = store.log(task.name)
-        with store.scratch() as scratch:
-            result = run_task(task, images, Path(scratch), log=log, timeout=settings.timeout, progress=context.progress)
-            output, revision = Path(scratch, "output"), task.revision()
-            try:
-                read_surface(output / result["mesh"], f"The mesh from {task.name}")
-            except InputError as error:
-                raise EvaluationError(f"{error}; see {log}") from None
-            record = _record(context, task, result, file_hash(output / result["mesh"]), revision)
-            (output / GENERATION).write_text(json.dumps(record, indent=1), encoding="utf-8")
+    inputs: list[Any] = [context.settings.method, task.identity, views]
+    entries = [*(f"{place}/{stage.name}" for stage in stages[:-1]), f"{place}/generated"]
+    for entry in context.store.entries:
+        if entry.startswith(f"{place}/") and context.store.facts(entry).get("stage") and entry not in entries:
+            context.store.drop(entry)
+    folder = None
+    for stage, entry in zip(stages, entries, strict=True):
+        # The earlier record holds its mesh's hash, since another program's work may differ each time it is done.
+        inputs += list(stage.command), dict(stage.options), folder and file_hash(folder / _RESULT)
+        found = context.store.find(entry, context.key(inputs, task.revision()))
+        folder = (found or _run(context, task, stage, images, folder, entry, inputs)) / entry
+    assert folder is not None
+    mesh = json.loads((folder / GENERATION).read_bytes())["mesh"]
+    return replace(load(Source(folder / mesh)), source=Source(context.store.root / entries[-1] / mesh))
 
-            def keep(draft: Path) -> None:
-                (draft / entry).parent.mkdir(parents=True)
-                output.rename(draft / entry)
 
-            # A fallback is never reused, so that the next run tries again for what was asked.
-            key = uuid.uuid4().hex if result.get("fell_back") else context.key(inputs, revision)
-            folder = store.build(entry, key, keep)
-    mesh = json.loads((folder / entry / GENERATION).read_bytes())["mesh"]
-    return replace(load(Source(folder / entry / mesh)), source=Source(store.root / entry / mesh))
+def _run(
+    context: Context, task: Task, stage: Stage, images: dict[str, Path], earlier: Path | None, entry: str, inputs: Any
+) -> Path:
+    store, last = context.store, stage.name == task.stages[-1].name
+    log = store.log(f"{task.name}-{stage.name}" if earlier else task.name)
+    with store.scratch() as scratch:
+        result = run_stage(
+            task, stage, images, earlier, Path(scratch),
+            log=log, timeout=context.settings.timeout, progress=context.progress,
+        )  # fmt: skip
+        output, revision = Path(scratch, "output"), task.revision()
+        try:
+            read_surface(output / result["mesh"], f"The mesh from {task.name}")
+        except InputError as error:
+            raise EvaluationError(f"{error}; see {log}") from None
+        if earlier:
+            result = _after(json.loads((earlier / _RESULT).read_bytes()), result)
+        sha256 = file_hash(output / result["mesh"])
+        record = _record(context, task, result, sha256, revision) if last else result | {"sha256": sha256}
+        (output / (GENERATION if last else _RESULT)).write_text(json.dumps(record, indent=1), encoding="utf-8")
+
+        def keep(draft: Path) -> dict[str, Any]:
+            (draft / entry).parent.mkdir(parents=True)
+            output.rename(draft / entry)
+            return {"stage": stage.name}
+
+        # A fallback is never reused, so that the next run tries again for what was asked.
+        return store.build(entry, uuid.uuid4().hex if result.get("fell_back") else context.key(inputs, revision), keep)
+
+
+def _after(earlier: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
+    details = earlier.get("details", {}) | result.get("details", {})
+    return earlier | result | {"details": details, "warnings": earlier.get("warnings", []) + result.get("warnings", [])}
 
 
 def _record(context: Context, task: Task, result: dict[str, Any], sha256: str, revision: str | None) -> dict[str, Any]:
@@ -63,6 +92,7 @@ def _record(context: Context, task: Task, result: dict[str, Any], sha256: str, r
         "method": context.settings.method,
         "generative": method.generative,
         "in_camera_frame": method.in_camera_frame,
+        "placed_by": result.get("placed_by"),
         "reference": context.reference.surface.fingerprint,
         "mesh": result["mesh"],
         "files": {result["mesh"]: sha256},  # The record would be untrue of another mesh in the folder.

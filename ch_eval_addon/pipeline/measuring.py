@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..alignment.given import read_centres, read_matrix
-from ..alignment.policy import Aligner, frames_differ, unmoved
+from ..alignment.policy import Aligner, frames_differ, placed_by_method, unmoved
 from ..alignment.shape import Shape
 from ..arrays import Array
 from ..errors import InputError
@@ -87,7 +87,7 @@ def _aligned(context: Context, model: Model) -> Alignment:
     if settings.align == "none":
         return unmoved("none")
     if record and record["in_camera_frame"] and settings.align == "auto" and not (settings.matrix or settings.cameras):
-        return unmoved("camera_frame")
+        return placed_by_method(record["placed_by"]) if record.get("placed_by") else unmoved("camera_frame")
     return Aligner(context.shape, Shape(Index(model.surface), settings.seed), settings).align(
         {camera.name.casefold(): camera.position for camera in context.cameras},
         generated=model.generation is not None,

@@ -1,6 +1,6 @@
 """Pinhole cameras, and the rig of them round an object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,19 @@ class Camera:
     def position(self) -> Array:
         return self.to_world[:3, 3]
 
+    @property
+    def axes(self) -> Array:
+        """Rows that hold the world directions of right, down and ahead."""
+        return (self.to_world[:3, :3] * [1, -1, -1]).T
+
+    def moved(self, similarity: Array) -> "Camera":
+        to_world = similarity @ self.to_world
+        to_world[:3, :3] /= np.linalg.norm(similarity[:3, 0])
+        return replace(self, to_world=to_world)
+
     def local(self, points: Array) -> Array:
         """(n, 3) points as x to the right, y down and z ahead of the camera."""
-        return (points - self.position) @ (self.to_world[:3, :3] * [1, -1, -1])
+        return (points - self.position) @ self.axes.T
 
     def project(self, points: Array) -> tuple[Array, Array]:
         """(n, 2) pixel positions from the frame's top left corner, and (n,) depths."""

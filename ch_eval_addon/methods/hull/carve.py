@@ -1,15 +1,19 @@
 """From silhouettes to a closed mesh, through a signed distance field that is exact only near its surface."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 from skimage.measure import marching_cubes
 
 from ...arrays import Array, bounds_of
 from ...errors import EvaluationError
-from ...parallel import in_slices, kernel
+from ...parallel import in_slices, kernel, thread_map
+from ...progress import Progress, counted
 from ...surface.model import Surface
 from ...surface.topology import tidy
 from ...views.cameras import Camera, common_focus
+from ...views.dataset import read_image
 
 _BORDER = 8  # pixels kept round each silhouette
 _BLOCK = 4  # fine cells to a coarse one
@@ -39,7 +43,7 @@ class Silhouette:
         """Raise `field` to each point's distance outside this view's cone, unless it is already `beyond`."""
         camera = self.camera
         frame = np.array([camera.width, camera.height, *self.corner, camera.focal_px, self.cropped], np.float64)
-        axes = np.ascontiguousarray(camera.to_world[:3, :3] * [1, -1, -1])
+        axes = np.ascontiguousarray(camera.axes.T)
         _cut(points, camera.position.copy(), axes, frame, self.field, beyond, field)
 
 
@@ -112,3 +116,10 @@ def carve(silhouettes: list[Silhouette], cells: int) -> Surface:
         raise EvaluationError("The object is thinner than the hull's cells; raise the grid setting")
     vertices, faces, _, _ = marching_cubes(np.pad(volume, 1, constant_values=1), 0.0)
     return tidy(Surface(box[0] + step * (vertices.astype(np.float64) - 0.5), faces.astype(np.int32)))
+
+
+def hull_of(views: list[tuple[Camera, Path]], cells: int, progress: Progress) -> Surface:
+    traced = thread_map(lambda view: Silhouette(view[0], read_image(view[1])[..., 3]), views)
+    silhouettes = list(counted(traced, len(views), "Tracing the silhouettes", progress))
+    progress("Carving the hull", 0.0)
+    return carve(silhouettes, cells)

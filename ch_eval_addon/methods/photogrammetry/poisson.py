@@ -1,0 +1,62 @@
+"""A surface through a cloud, by screened Poisson reconstruction (Kazhdan and Hoppe 2013)."""
+
+from pathlib import Path
+
+import numpy as np
+import pycolmap
+from plyfile import PlyData, PlyElement
+from pykdtree.kdtree import KDTree
+
+from ...arrays import Array, bounds_of, dot_rows, unit
+from ...errors import EvaluationError, InputError
+from ...surface.formats import read_surface
+from ...surface.index import Index
+from ...surface.model import Surface
+from ...surface.topology import pieces
+from ...views.cameras import Camera
+from .fusion import Cloud
+
+_NEAR = 3  # spacings within which a point of the cloud supports the surface
+_OUTLINES = 100  # views whose lines of sight are tested; the first ones cover the sphere
+
+
+def mesh_through(cloud: Cloud, cameras: list[Camera], folder: Path) -> Surface:
+    source, target = folder / "cloud.ply", folder / "poisson.ply"
+    rows = np.rec.fromarrays(np.hstack([cloud.points, cloud.normals]).T.astype("<f4"), names="x,y,z,nx,ny,nz")
+    PlyData([PlyElement.describe(rows, "vertex")]).write(source)
+    cells = 1.1 * np.ptp(bounds_of(cloud.points), axis=0).max() / cloud.spacing
+    depth = int(np.clip(np.rint(np.log2(max(cells, 1))), 5, 10))
+    # COLMAP's own trimming can leave nothing, and with several threads the result differs from run to run.
+    options = pycolmap.PoissonMeshingOptions(depth=depth, point_weight=4.0, trim=0.0, color=False, num_threads=1)
+    pycolmap.poisson_meshing(source, target, options)
+    try:
+        made = read_surface(target, "The Poisson surface")
+    except InputError as error:
+        raise EvaluationError(f"{error}. Too few points were matched; use more views or a higher resolution") from None
+    return _trimmed(Surface(made.vertices, made.faces), cloud, cameras[:_OUTLINES])
+
+
+def _trimmed(surface: Surface, cloud: Cloud, cameras: list[Camera]) -> Surface:
+    """Poisson closes every gap. What it spans where no camera could look is invention, and so are loose bubbles."""
+    faces = surface.faces
+    supported = KDTree(cloud.points).query(surface.vertices)[0] < _NEAR * cloud.spacing
+    kept = supported.copy()
+    kept[~supported] = _in_view(surface, np.flatnonzero(~supported), cameras)
+    keep = kept[faces].any(axis=1)
+    labels = pieces(faces[keep], len(surface.vertices))
+    support = np.bincount(labels, supported[faces[keep]].all(axis=1), minlength=1)
+    keep[keep] = support[labels] > 0.002 * support.sum()
+    if not keep.any():
+        raise EvaluationError("No surface lies on the matched points; use more views or a higher resolution")
+    return surface.subset(keep)
+
+
+def _in_view(surface: Surface, vertices: Array, cameras: list[Camera]) -> Array:
+    index = Index(surface)
+    spots = index.vertex_spots()[vertices]
+    seen = np.zeros(len(vertices), bool)
+    for camera in cameras:
+        rays = camera.position - spots.points
+        asked = np.flatnonzero(~seen & (dot_rows(spots.normals, unit(rays)) > 0.1) & camera.in_frame(spots.points))
+        seen[asked] = index.clear(spots.points[asked], rays[asked], end=1.0)
+    return seen
