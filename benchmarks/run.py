@@ -14,6 +14,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # The tests' oracles are peers too.
 PARTS = {"rendering": "BPY_PYTHON", "images": "", "geometry": "PYTORCH3D_PYTHON", "aligning": "OPEN3D_PYTHON"}
+PARTS |= {"photogrammetry": ""}
 
 
 def main():

@@ -15,7 +15,7 @@ from ch_eval_addon.cli import main
 from ch_eval_addon.errors import EvaluationError, InputError
 from ch_eval_addon.jobs import PACKAGE
 from ch_eval_addon.methods import gpu, trellis
-from ch_eval_addon.methods.runner import run_task
+from ch_eval_addon.methods.runner import run_stage
 from ch_eval_addon.methods.task import views_for
 from ch_eval_addon.pipeline.models import load
 from ch_eval_addon.request import Source
@@ -149,7 +149,8 @@ def test_views_are_checked_before_the_model_is_loaded(scripted, tmp_path):
     def run(name, **settings):
         (task,) = trellis.plan(Settings.of(scripted | settings), training_views()[:4])
         (tmp_path / name).mkdir()
-        return run_task(task, images, tmp_path / name, log=tmp_path / "log", timeout=0, progress=lambda *_: None)
+        where = {"folder": tmp_path / name, "log": tmp_path / "log"}
+        return run_stage(task, task.stages[0], images, None, **where, timeout=0, progress=lambda *_: None)
 
     result = run("multi")
     assert result["views"] == ["train_000", "train_003"]

@@ -26,6 +26,28 @@ def save_box(path, extents=(1.0, 1.0, 1.0)):
     return path
 
 
+def dented_radius(directions):
+    """A unit ball with a crater 0.3 deep round +X, which no silhouette shows."""
+    return 1 - 0.3 * (1 - (1 - directions[:, 0].clip(0.8)) / 0.2) ** 2
+
+
+def mottled(path, mesh):
+    """Save a mesh with a random grey at each vertex."""
+    import numpy as np
+
+    mesh.visual.vertex_colors = np.random.default_rng(0).integers(30, 226, (len(mesh.vertices), 1), "u1").repeat(3, 1)
+    mesh.export(path)
+    return path
+
+
+def save_dented_ball(path, centre=(0, 0, 0)):
+    import trimesh
+
+    ball = trimesh.creation.icosphere(5)
+    ball.vertices = ball.vertices * dented_radius(ball.vertices)[:, None] + centre
+    return mottled(path, ball)
+
+
 def flags(settings):
     """Settings as command-line arguments."""
     return [f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}") for name, value in settings.items()]

@@ -24,6 +24,12 @@ class Cloud:
     normals: Array  # (n, 3), outwards
     spacing: float
 
+    def gaps(self, points: Array, normals: Array) -> Array:
+        """Spacings from each point to the nearest of the cloud's. One on the far side of a thin wall is far away."""
+        turn = _GAP * 0.6
+        own = KDTree(np.hstack([self.points / self.spacing, turn * self.normals]))
+        return own.query(np.hstack([points / self.spacing, turn * normals]), distance_upper_bound=2 * _GAP)[0]
+
 
 class Cells:
     """Points averaged in a grid, so that a cloud grows with the object's area and not with the number of views."""
@@ -79,13 +85,17 @@ def fuse(stereo: Stereo, spacing: float, progress: Progress) -> tuple[Cloud, flo
     ):
         cells.add(points, normals)
         matched, covered = matched + len(points), covered + count
-    if matched <= _LEAST_MATCHED * covered:
+    share = matched / max(covered, 1)
+    require_matches(share)
+    return cells.cloud(), share
+
+
+def require_matches(share: float) -> None:
+    if share < _LEAST_MATCHED:
         raise EvaluationError(
-            f"Only {matched / max(covered, 1):.0%} of the object's pixels could be matched between views: it has too "
-            "little texture for photogrammetry, or the views overlap too little. Use more views or a higher "
-            "resolution, or the method hull"
+            f"Only {share:.0%} of the object could be matched between views: it has too little texture for "
+            "photogrammetry, or the views overlap too little. Use more views or a higher resolution, or the method hull"
         )
-    return cells.cloud(), matched / covered
 
 
 def completed(cloud: Cloud, hull: Surface, stereo: Stereo, seed: int) -> Cloud:
@@ -94,8 +104,8 @@ def completed(cloud: Cloud, hull: Surface, stereo: Stereo, seed: int) -> Cloud:
     Plain glaze and thin rods match badly, but their outlines are sharp.
     """
     index = Index(hull)
-    spots = index.sample(int(index.area / (2 * cloud.spacing) ** 2) + 1, np.random.default_rng(seed))
-    spots = spots[KDTree(cloud.points).query(spots.points)[0] > _GAP * cloud.spacing]
+    spots = index.sample(int(index.area / (1.5 * cloud.spacing) ** 2) + 1, np.random.default_rng(seed))
+    spots = spots[cloud.gaps(spots.points, spots.normals) > _GAP]
     points, normals = spots.points, spots.normals
     facing, through = np.zeros((2, len(points)), np.int32)
     for number, camera in enumerate(stereo.cameras):

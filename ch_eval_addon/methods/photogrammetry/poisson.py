@@ -25,7 +25,7 @@ def mesh_through(cloud: Cloud, cameras: list[Camera], folder: Path) -> Surface:
     rows = np.rec.fromarrays(np.hstack([cloud.points, cloud.normals]).T.astype("<f4"), names="x,y,z,nx,ny,nz")
     PlyData([PlyElement.describe(rows, "vertex")]).write(source)
     cells = 1.1 * np.ptp(bounds_of(cloud.points), axis=0).max() / cloud.spacing
-    depth = int(np.clip(np.rint(np.log2(max(cells, 1))), 5, 10))
+    depth = int(np.clip(np.ceil(np.log2(max(cells, 1)) - 0.2), 5, 10))
     # COLMAP's own trimming can leave nothing, and with several threads the result differs from run to run.
     options = pycolmap.PoissonMeshingOptions(depth=depth, point_weight=4.0, trim=0.0, color=False, num_threads=1)
     pycolmap.poisson_meshing(source, target, options)
@@ -60,3 +60,10 @@ def _in_view(surface: Surface, vertices: Array, cameras: list[Camera]) -> Array:
         asked = np.flatnonzero(~seen & (dot_rows(spots.normals, unit(rays)) > 0.1) & camera.in_frame(spots.points))
         seen[asked] = index.clear(spots.points[asked], rays[asked], end=1.0)
     return seen
+
+
+def within(surface: Surface, hull: Surface, slack: float) -> Surface:
+    """The surface with whatever swells more than `slack` out of the visual hull pressed back."""
+    spots, distances = Index(hull).signed(surface.vertices)
+    excess = np.maximum(distances - slack, 0)[:, None]
+    return Surface(surface.vertices + excess * unit(spots.points - surface.vertices), surface.faces)

@@ -10,10 +10,10 @@ from ..hull.carve import hull_of
 from . import placing
 from .depth import Stereo
 from .fusion import completed, fuse
-from .poisson import mesh_through
+from .poisson import mesh_through, within
 from .sfm import Photo, estimate_poses
 
-_HULL_VIEWS, _HULL_CELLS = 100, 160
+_HULL_VIEWS, _HULL_CELLS = 100, 256
 
 
 def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
@@ -28,6 +28,7 @@ def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str,
     cloud, matched = fuse(stereo, stereo.run(hull, seed, progress), progress)
     progress("Meshing the points", 0.0)
     surface = mesh_through(completed(cloud, hull, stereo, seed), placed.cameras, folder)
+    surface = within(surface, hull, 0.3 * cloud.spacing)
     return placed.result(folder, surface, points=len(cloud.points), pixels_matched=round(matched, 3))
 
 

@@ -1,0 +1,76 @@
+"""Photogrammetry from 50 views at 1920x1080, beside pycolmap's default SfM alone and a hull with the same finish."""
+
+import os
+import sys
+import threading
+import time
+
+import psutil
+from common import peer, row
+
+import ch_eval_addon
+from ch_eval_addon.methods.finishing import MEGAPIXELS, TRIANGLES
+from ch_eval_addon.pipeline import execute
+from ch_eval_addon.progress import silent
+from ch_eval_addon.request import Request, Source
+from ch_eval_addon.surface.bundle import write_bundle
+
+CAPTURE = {"views": 55, "test_views": 5}
+FINISH = {"triangles": TRIANGLES, "texture_megapixels": MEGAPIXELS}
+
+
+def chosen(scans):
+    """PHOTOGRAMMETRY_SCANS holds names with commas, or how many of the textured scans to take. The default is 3."""
+    textured = [name for name, scan in scans.items() if any(material.texture for material in scan.materials)]
+    wanted = os.environ.get("PHOTOGRAMMETRY_SCANS", "3")
+    names = textured[: int(wanted)] if wanted.isdigit() else wanted.split(",")
+    if not set(names) <= set(textured):
+        raise SystemExit(f"PHOTOGRAMMETRY_SCANS is {wanted}, but the textured scans are {', '.join(textured)}")
+    return names
+
+
+def watched(work, *arguments):
+    """The result, and as cells the seconds, CPU seconds and peak gigabytes of the processes that it starts."""
+    peak, done = [0], threading.Event()
+
+    def watch():
+        while not done.wait(0.1):
+            try:
+                peak.append(sum(child.memory_info().rss for child in psutil.Process().children(recursive=True)))
+            except psutil.Error:
+                continue
+
+    threading.Thread(target=watch, daemon=True).start()
+    start, cpu = time.perf_counter(), sum(os.times()[2:4])
+    try:
+        result = work(*arguments)
+    finally:
+        done.set()
+    return result, [f"{time.perf_counter() - start:.0f}", f"{sum(os.times()[2:4]) - cpu:.0f}", f"{max(peak) / 1e9:.1f}"]
+
+
+def run(scans, folder, seed):
+    os.environ.setdefault("PYCOLMAP_PYTHON", sys.executable)
+    methods = ["photogrammetry", "hull", *(["openmvs"] if os.environ.get("OPENMVS_BIN") else [])]
+    row("", "seconds", "CPU seconds", "peak GB", "registered", "F visible", "mask IoU", "RMS %", "LPIPS masked")
+    for name in chosen(scans):
+        reference, out, settings = folder / f"{name}.npz", folder / name, CAPTURE | {"seed": seed}
+        write_bundle(reference, scans[name])
+        execute(Request(Source(reference), out, settings, train=True), silent)
+        found, costs = watched(peer, "PYCOLMAP_PYTHON", "pycolmap_sfm.py", out)
+        row(name)
+        row("  pycolmap, SfM alone", *costs, found["registered"])
+        for method in methods:
+            request = Request(Source(reference), out, settings | FINISH | {"method": method}, train=True, generate=True)
+            try:
+                meshes, costs = watched(execute, request, silent)
+            except ch_eval_addon.EvaluationError as error:
+                print(f"  {method}: {error}")
+                continue
+            (made,) = ch_eval_addon.compare(reference, meshes, out=out, **settings).candidates
+            registered, rms = (
+                made.generation["details"].get("registered", "-"),
+                made.geometry.rms / scans[name].diagonal,
+            )
+            scores = made.geometry_visible.f_score, made.image.mask_iou, 100 * rms, made.image.lpips_masked
+            row(f"  {method}", *costs, registered, *(f"{score:.4f}" for score in scores))
