@@ -21,11 +21,11 @@ def surface_of(mesh, shift=0.0):
     return Surface(mesh.vertices + shift, np.array(mesh.faces, np.int32))
 
 
-def test_decimation_keeps_a_cubes_corners_far_from_the_origin(tmp_path):
+def test_decimation_finds_a_cubes_twelve_triangles_far_from_the_origin(tmp_path):
     cube = trimesh.creation.box([0.01] * 3).subdivide().subdivide().subdivide()
-    small = decimated(surface_of(cube, SURVEY), 100, tmp_path)
+    small = decimated(surface_of(cube, SURVEY), 12, tmp_path)
     mesh = trimesh.Trimesh(small.vertices - SURVEY, small.faces)
-    assert len(mesh.faces) == 100 and mesh.is_watertight and mesh.volume == pytest.approx(1e-6, rel=1e-4)
+    assert len(mesh.faces) == 12 and mesh.is_watertight and mesh.volume == pytest.approx(1e-6, rel=1e-4)
 
 
 def test_no_two_faces_share_a_texel_on_a_ramp_that_winds_over_itself():

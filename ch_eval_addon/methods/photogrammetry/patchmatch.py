@@ -47,7 +47,7 @@ def _mismatch(
     others: Array, warps: Array, view: int, x: float, y: float, step: float, a: float, b: float, c: float,
     values: Array, weights: Array,
 ) -> float:  # fmt: skip
-    """One less the correlation of the patch with what another view shows of the plane (a, b, c) round the ray (x, y)."""
+    """One less the patch's correlation with what another view shows of the plane (a, b, c) at the ray (x, y)."""
     near = a * x + b * y + c
     w = warps[view, 2, 0] * x + warps[view, 2, 1] * y + warps[view, 2, 2] + warps[view, 2, 3] * near
     if w <= 0:

@@ -16,16 +16,21 @@ from ...surface.topology import pieces
 from ...views.cameras import Camera
 from .fusion import Cloud
 
+_ROOM = 1.1  # the side of the octree, over that of the points' box
 _NEAR = 3  # spacings within which a point of the cloud supports the surface
 _OUTLINES = 100  # views whose lines of sight are tested; the first ones cover the sphere
 
 
 def mesh_through(cloud: Cloud, cameras: list[Camera], folder: Path) -> Surface:
     source, target = folder / "cloud.ply", folder / "poisson.ply"
-    rows = np.rec.fromarrays(np.hstack([cloud.points, cloud.normals]).T.astype("<f4"), names="x,y,z,nx,ny,nz")
+    box = bounds_of(cloud.points)
+    depth = max(int(np.ceil(np.log2(max(_ROOM * np.ptp(box, axis=0).max() / cloud.spacing, 1)))), 5)
+    # The octree is fitted to the points' box. Two corners without a normal, which add nothing to the surface, widen
+    # that until a cell is one spacing; finer cells would multiply the triangles and show nothing more.
+    corners = box.mean(axis=0) + np.array([[-0.5], [0.5]]) * 2**depth * cloud.spacing / _ROOM
+    table = np.block([[cloud.points, cloud.normals], [corners, np.zeros((2, 3))]])
+    rows = np.rec.fromarrays(table.T.astype("<f4"), names="x,y,z,nx,ny,nz")
     PlyData([PlyElement.describe(rows, "vertex")]).write(source)
-    cells = 1.1 * np.ptp(bounds_of(cloud.points), axis=0).max() / cloud.spacing
-    depth = int(np.clip(np.ceil(np.log2(max(cells, 1)) - 0.2), 5, 10))
     # COLMAP's own trimming can leave nothing, and with several threads the result differs from run to run.
     options = pycolmap.PoissonMeshingOptions(depth=depth, point_weight=4.0, trim=0.0, color=False, num_threads=1)
     pycolmap.poisson_meshing(source, target, options)
