@@ -40,6 +40,9 @@ def estimate_poses(photos: list[Photo], folder: Path, seed: int, progress: Progr
         ba_refine_extra_params=False,
         extract_colors=False,
         min_model_size=3,
+        # A slab's plain back may not join a model begun on its front, while one begun on the back takes in both.
+        max_model_overlap=len(photos),
+        max_num_models=4,
         ba_global_frames_ratio=1.4,
         ba_global_points_ratio=1.4,
         ba_global_max_refinements=2,
