@@ -44,11 +44,12 @@ class Request:
     rig: dict[str, list[dict[str, Any]]] | None = None  # cameras to use in place of the spiral
     lighting: str = ""  # a copy of the Blender scene's lights, for the scene look
     notes: tuple[str, ...] = ()  # warnings from whoever made the request
+    inspect: bool = False  # give the reference the scores that need no other model
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Request":
         candidates = tuple(map(Source.from_json, values["candidates"]))
-        typed = {
+        typed: dict[str, Any] = {
             "reference": Source.from_json(values["reference"]),
             "out": Path(values["out"]),
             "candidates": candidates,

@@ -18,8 +18,8 @@ def _group(name: str, *, besides: tuple[str, ...] = ()) -> list[str]:
 
 
 class Tab:
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
+    bl_space_type: Any = "VIEW_3D"
+    bl_region_type: Any = "UI"
     bl_category = "CH Eval"
     layout: Any
 
@@ -67,6 +67,7 @@ class CHEVAL_PT_reference(Step, bpy.types.Panel):
         settings(layout, state, "units", "out")
         if body := folded(layout, "paradata", "For the report"):
             settings(body, state, *_group("reference", besides=("units",)))
+        layout.operator("ch_eval.inspect", icon="VIEWZOOM")
 
 
 class CHEVAL_PT_cameras(Step, bpy.types.Panel):
@@ -81,7 +82,7 @@ class CHEVAL_PT_cameras(Step, bpy.types.Panel):
         settings(layout, context.scene.ch_eval, *_group("cameras"))
         if (root := rig.existing(context.scene)) and rig.is_edited(root):
             counts = {split: len(cameras) for split, cameras in rig.cameras_of(root).items()}
-            text = f"Your own {counts['train']} training and {counts['test']} test cameras are used, until you place them again."
+            text = "Your {train} training and {test} test cameras are used, until you press Place.".format(**counts)
             paragraph(layout, context, text, "INFO")
 
 

@@ -105,6 +105,7 @@ class Order:
     train: bool = False
     generate: bool = False
     score: bool = False
+    inspect: bool = False
 
 
 def write_request(context: Any, order: Order, folder: Path) -> Request:
@@ -122,14 +123,15 @@ def write_request(context: Any, order: Order, folder: Path) -> Request:
             continue
         if not objects:
             raise InputError(f'The collection "{pick.name}" has no objects')
-        shift = common if (own := shift_of(objects)) is None else own
+        # An object with no shift of its own lies where the user sees it, which is by the shifted reference.
+        shift = own if (own := shift_of(objects)) is not None and own.any() else common
         sources.append(
             Source(folder / f"{index}.npz", pick.name, tuple(o.name for o in objects), tuple(shift.tolist()))
         )
         write_bundle(sources[-1].path, exporter.surface(objects, shift, scene.unit_settings))
 
     values, notes, lighting = dict(order.values), [], ""
-    if order.train or settings.metrics != "geometry":
+    if order.train or order.inspect or settings.metrics != "geometry":
         if exporter.beyond_unlit and settings.look == "unlit":
             values["look"] = "scene"
             notes.append(f"The scene look was used, since the unlit look cannot draw {exporter.beyond_unlit[0]}.")
@@ -147,5 +149,5 @@ def write_request(context: Any, order: Order, folder: Path) -> Request:
         cameras = {split: [c.to_json() for c in found] for split, found in rig.read(root, settings, common).items()}
     return Request(
         sources[0], order.out, values, order.train, order.generate, order.score, tuple(sources[1:]), cameras, lighting,
-        tuple(notes),
+        tuple(notes), order.inspect,
     )  # fmt: skip
