@@ -11,7 +11,8 @@ from . import placing
 from .depth import Stereo
 from .fusion import completed, fuse
 from .poisson import mesh_through, within
-from .sfm import Photo, estimate_poses
+from .sfm import estimate_poses
+from .verifying import Photo
 
 _HULL_VIEWS, _HULL_CELLS = 100, 256
 
