@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import pycolmap
-
 from ...errors import EvaluationError, InputError
 from ...jobs import serve
 from ...progress import Progress
 from ...surface.model import Surface
+from ..colmap import pycolmap
 from .handover import hand_over, read_bare, take_over, write_bare
 
 

@@ -22,6 +22,7 @@ from ..photogrammetry.poisson import mesh_through
 from . import files
 
 _SPACING = 3  # pixels between the points that are meshed
+_SMALL = 2000  # pixels of a frame, up to which SIFT must double it to find enough features
 _NO_POSES = (
     f"the object has too little texture for Structure from Motion, or the views overlap too little. {placing.REMEDY}"
 )
@@ -60,17 +61,21 @@ def _estimate_poses(programs: _Programs, views: list[Camera], seed: int) -> list
 
     features = list(counted(thread_map(prepare, views), len(views), "Preparing the views", programs.progress))
     scene, pairs = Path("matches", "sfm_data.json"), Path("matches", "pairs.txt")
-    putative, verified = (Path("matches", f"matches.{kind}.bin") for kind in ("putative", "f"))
-    programs.run("SfMInit_ImageListing", "-i", folder / "images", "-o", "matches", "-f", lens[0], "-c", 1, "-g", 1)
+    putative, verified = (Path("matches", f"matches.{kind}.bin") for kind in ("putative", "e"))
+    # Both programs count from the centre of the first pixel.
+    matrix = "{0};0;{1};0;{0};{2};0;0;1".format(lens[0], *((side - 1) / 2 for side in lens[1:]))
+    programs.run("SfMInit_ImageListing", "-i", folder / "images", "-o", "matches", "-k", matrix, "-c", 1, "-g", 1)
     # OpenMVG would match every pair: a quarter of a million for 700 views.
     numbers = files.view_numbers(folder / scene)
     lines = [f"{numbers[views[a].name]} {numbers[views[b].name]}\n" for a, b in likely_pairs(features, seed)]
     if not lines:
         raise EvaluationError(f"The views have next to no features: {_NO_POSES}")
     (folder / pairs).write_text("".join(lines), encoding="ascii")
-    programs.run("ComputeFeatures", "-i", scene, "-o", "matches", "-m", "SIFT", "-p", "HIGH", "-n", thread_count())
+    preset = "ULTRA" if max(lens[1:]) <= _SMALL else "HIGH"
+    programs.run("ComputeFeatures", "-i", scene, "-o", "matches", "-m", "SIFT", "-p", preset, "-n", thread_count())
     programs.run("ComputeMatches", "-i", scene, "-p", pairs, "-o", putative, cause=_NO_POSES)
-    programs.run("GeometricFilter", "-i", scene, "-m", putative, "-g", "f", "-o", verified, cause=_NO_POSES)
+    # The essential matrix: the default lets through wrong matches, of which one can ruin the first pair's pose.
+    programs.run("GeometricFilter", "-i", scene, "-m", putative, "-g", "e", "-o", verified, cause=_NO_POSES)
     mapping = "-M", verified.name, "-o", "sfm", "-s", "INCREMENTAL", "-f", "NONE"
     programs.run("SfM", "-i", scene, "-m", "matches", *mapping, cause=_NO_POSES)
     programs.run("ConvertSfM_DataFormat", "-i", "sfm/sfm_data.bin", "-o", "sfm/cameras.json", "-V", "-I", "-E")

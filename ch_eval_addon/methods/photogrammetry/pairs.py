@@ -17,12 +17,11 @@ def likely_pairs(features: list[Features], seed: int) -> list[tuple[int, int]]:
     sample = np.concatenate([view.codes[random.permutation(len(view.codes))[:share]] for view in features])
     if len(sample) < _WORDS:
         return []
-    sample = sample.astype(np.float32)
-    words = sample[random.choice(len(sample), _WORDS, replace=False)]
+    words = sample[random.choice(len(sample), _WORDS, replace=False)].astype(np.float32)
     for _ in range(5):
         sums, counts = _residuals(sample, words)
         words += sums / np.maximum(counts, 1)[:, None]
-    summaries = np.array([unit(_residuals(view.codes.astype(np.float32), words)[0]).ravel() for view in features], np.float32)
+    summaries = np.array([unit(_residuals(view.codes, words)[0]).ravel() for view in features], np.float32)
     summaries -= summaries.mean(axis=0)
     summaries /= np.maximum(np.linalg.norm(summaries, axis=1, keepdims=True), 1e-9)
     pairs = set()
@@ -37,6 +36,6 @@ def _residuals(descriptors: Array, words: Array) -> tuple[Array, Array]:
     sums = np.zeros(words.shape)
     if not len(descriptors):
         return sums, np.zeros(len(words))
-    nearest = vq(descriptors, words)[0]
+    nearest = vq(descriptors.astype(np.float32), words)[0]
     np.add.at(sums, nearest, descriptors - words[nearest])
     return sums, np.bincount(nearest, minlength=len(words))

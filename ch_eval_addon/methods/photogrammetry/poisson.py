@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import pycolmap
 from plyfile import PlyData, PlyElement
 from pykdtree.kdtree import KDTree
 
@@ -14,6 +13,7 @@ from ...surface.index import Index
 from ...surface.model import Surface
 from ...surface.topology import pieces
 from ...views.cameras import Camera
+from ..colmap import pycolmap
 from .fusion import Cloud
 
 _ROOM = 1.1  # the side of the octree, over that of the points' box

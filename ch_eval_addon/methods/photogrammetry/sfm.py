@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pycolmap
 
 from ...arrays import Array
 from ...parallel import thread_map
 from ...progress import Progress, counted
 from ...views.cameras import Camera
 from ...views.dataset import read_image
+from ..colmap import pycolmap
 from .features import Features, detect
 from .outlines import disagreement, outline
 from .verifying import Photo, write_matches

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pycolmap
 
 from ...arrays import Array
 from ...parallel import thread_map
 from ...progress import Progress, counted
 from ...views.cameras import Camera
+from ..colmap import pycolmap
 from .features import Features, match
 from .outlines import disagreement
 from .pairs import likely_pairs
