@@ -87,8 +87,11 @@ def _dense_cloud(programs: _Programs, cameras: list[Camera]) -> Cloud:
     programs.run("openMVG2openMVS", "-i", "sfm/sfm_data.bin", "-o", "scene.mvs", "-d", "undistorted")
     # Tower mode and the region of interest assume an upright scene on the ground, and would add or cut points.
     whole = "--tower-mode", 0, "--estimate-roi", 0, "--crop-to-roi", 0
-    sizes = "--resolution-level", 1, "--number-views", 5, "--max-threads", thread_count()
-    programs.run("DensifyPointCloud", "scene.mvs", "--ignore-mask-label", 0, "--remove-dmaps", 1, *whole, *sizes)
+    sizes = "--resolution-level", 1, "--number-views", 5, "--max-threads", thread_count(), "--process-priority", 0
+    # By default a view whose sparse points are few, or fill little of the frame, silently gets no depths.
+    (programs.folder / "dense.ini").write_text("View Min Score = 0\nMin Area = 0\n", encoding="ascii")
+    options = "--dense-config-file", "dense.ini", "--ignore-mask-label", 0, "--remove-dmaps", 1
+    programs.run("DensifyPointCloud", "scene.mvs", *options, *whole, *sizes)
     dense = programs.folder / "scene_dense.ply"
     if not dense.is_file():
         require_matches(0.0)
