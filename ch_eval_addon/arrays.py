@@ -32,6 +32,11 @@ def bounds_of(points: Array) -> Array:
     return np.array([[column.min(), column.max()] for column in points.T]).T
 
 
+def box_planes(low: Array, high: Array) -> Array:
+    """(6, 4) planes, for which `plane @ (x, y, z, 1)` is above 0 outside the box."""
+    return np.vstack([np.column_stack([-np.eye(3), low]), np.column_stack([np.eye(3), -high])])
+
+
 def display_shift(bounds: Array) -> Array:
     """What to take from coordinates in this box before they become float32: nothing, unless they are far out."""
     size = float(np.linalg.norm(bounds[1] - bounds[0]))

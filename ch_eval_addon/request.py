@@ -45,6 +45,8 @@ class Request:
     lighting: str = ""  # a copy of the Blender scene's lights, for the scene look
     notes: tuple[str, ...] = ()  # warnings from whoever made the request
     inspect: bool = False  # give the reference the scores that need no other model
+    # What the crop setting names in Blender: {"planes": (n, 4) of a box} or {"group": a file of the vertices' places}.
+    crop: dict[str, Any] | None = None
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Request":

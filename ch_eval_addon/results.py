@@ -59,6 +59,7 @@ class Candidate(_Record):
     curve: dict[str, list[float]] | None
     maps: dict[str, Any] | None
     warnings: list[str]
+    crop: dict[str, Any] | None = None  # how much of it a crop left out
 
     @property
     def generated(self) -> bool:

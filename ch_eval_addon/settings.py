@@ -167,6 +167,10 @@ class Settings:
         "", "scores", "Tolerance",
         "Largest acceptable distance: 0.002, 2mm, or 1% of the reference's diagonal. Left empty it is 1%, and "
         "there is no pass or fail")
+    crop: str = option(
+        "", "scores", "Crop",
+        "Compares only what lies in a box: its lowest x, y and z, then its highest, in the reference's coordinates. "
+        "In Blender, also the name of an object to use as the box, or of a vertex group of the reference")
     required_share: float = option(
         95.0, "scores", "Required share", "Percentage of both surfaces that must be within tolerance to pass",
         limits=(0, 100))

@@ -153,6 +153,7 @@ class Store:
             for name in record["files"]:
                 (self.root / name).parent.mkdir(parents=True, exist_ok=True)
                 os.replace(folder / name, self.root / name)
+        for entry, (_, record) in self._new.items():  # This is slow, so it waits until the new files agree.
             for name, digest in self._ledger[entry]["files"].items():
                 if name not in record["files"] and _intact(self.root, {"files": {name: digest}}):
                     (self.root / name).unlink()

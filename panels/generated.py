@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import bpy
 from bpy import props
 
+from ..ch_eval_addon.blender.crop import crop_choices
 from ..ch_eval_addon.methods import METHODS
 from ..ch_eval_addon.settings import DEFAULTS, OPTIONS
 
@@ -37,6 +38,8 @@ def _property(name: str, update: Any) -> Any:
         return props.EnumProperty(items=enum_items(_choice(name, key) for key in spec.choices), **common)
     if isinstance(default, bool):
         return props.BoolProperty(**common)
+    if name == "crop":
+        return props.StringProperty(search=lambda state, context, text: crop_choices(context.scene), **common)
     if isinstance(default, str):
         return props.StringProperty(
             subtype=_SUBTYPES[spec.path], **common | (RELATIVE if spec.path and not spec.local else {})

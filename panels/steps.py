@@ -132,7 +132,7 @@ class CHEVAL_PT_scores(Step, bpy.types.Panel):
     bl_label = "5. Scores"
 
     def draw(self, context: Any) -> None:
-        layout, state, main = self.layout, context.scene.ch_eval, ("tolerance", "align")
+        layout, state, main = self.layout, context.scene.ch_eval, ("tolerance", "align", "crop")
         settings(layout, state, *main)
         if body := folded(layout, "scores", "More settings"):
             settings(body, state, *_group("scores", besides=main))

@@ -11,6 +11,7 @@ import numpy as np
 from pykdtree.kdtree import KDTree
 
 from ..arrays import Array, dot_rows, linear_to_srgb
+from ..surface.cloud import normals_of
 from ..surface.exposure import Orientation, exposed, orientation
 from ..surface.index import Index, Spots
 from ..surface.paint import Paint
@@ -87,15 +88,18 @@ class Shape:
     def __init__(self, index: Index, seed: int) -> None:
         self.index = index
         spots = index.sample(_SAMPLES, np.random.default_rng(seed))
-        front, back = (exposed(index, spots, side, rays=6) for side in (1, -1))
-        if np.count_nonzero(front | back) < 100:
-            front = back = np.ones(len(spots), bool)
+        front, back = self._shown(spots)
         self.spots = spots[front | back]
         self._sides = front[front | back], back[front | back]
         self.centre = self.spots.points.mean(axis=0)
         self.radius = float(np.sqrt(self.spots.points.var(axis=0).sum()))
         self.to_world = compose(self.radius * np.eye(3), self.centre)
         self.from_world = compose(np.eye(3) / self.radius, -self.centre / self.radius)
+
+    def _shown(self, spots: Spots) -> tuple[Array, Array]:
+        """Whether the front and the back of each spot can be seen."""
+        front, back = (exposed(self.index, spots, side, rays=6) for side in (1, -1))
+        return (front, back) if np.count_nonzero(front | back) >= 100 else (np.ones(len(spots), bool),) * 2
 
     def local(self, points: Array) -> Array:
         return (points - self.centre) / self.radius
@@ -119,9 +123,7 @@ class Shape:
         tone = self.brightness(self.spots)
         points = self.local(self.spots.points)
         # Normals come from each sample's neighbours, since those of a noisy mesh's faces point anywhere.
-        around = points[KDTree(points).query(points, k=16)[1]]
-        around -= around.mean(axis=1, keepdims=True)
-        normals = np.linalg.eigh(around.transpose(0, 2, 1) @ around)[1][..., 0]
+        normals = normals_of(points[KDTree(points).query(points, k=16)[1]])
         normals *= np.where((dot_rows(normals, self.spots.normals) > 0) == front, 1, -1)[:, None]
         return Cloud(points, np.ascontiguousarray(normals), front & back, tone * (tone.std() > 2e-3)).smoothed()
 
@@ -143,3 +145,18 @@ class Shape:
         axes *= np.where(((self.fine.points @ axes) ** 3).sum(axis=0) < 0, -1, 1)
         axes[:, 1] *= np.linalg.det(axes)
         return axes
+
+
+class FacetShape(Shape):
+    """The facets of a point cloud: a scanner saw them all, they face either way, and they make up one piece."""
+
+    def _shown(self, spots: Spots) -> tuple[Array, Array]:
+        return (np.ones(len(spots), bool),) * 2
+
+    @cached_property
+    def facing(self) -> Orientation:
+        return Orientation(1.0, open=True, doubt="")
+
+    @cached_property
+    def main_piece(self) -> Array:
+        return np.ones(len(self.spots), bool)

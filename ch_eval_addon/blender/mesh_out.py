@@ -60,6 +60,18 @@ def world_vertices(objects: Sequence[Any], depsgraph: Any) -> Array:
     return np.vstack(parts)
 
 
+def group_vertices(objects: Sequence[Any], name: str, depsgraph: Any, shift: Array) -> Array:
+    """Where the vertices are that have any weight in the vertex groups of this name."""
+    parts = [np.zeros((0, 3))]
+    for obj, mesh, matrix in _meshes(objects, depsgraph):
+        if name in obj.vertex_groups:
+            group, matrix[:3, 3] = obj.vertex_groups[name].index, matrix[:3, 3] + shift
+            member = [any(each.group == group and each.weight for each in vertex.groups) for vertex in mesh.vertices]
+            places = array_of(mesh.attributes["position"].data, "vector", 3).astype(np.float64)
+            parts.append(transform_points(matrix, places)[member])
+    return np.vstack(parts)
+
+
 class Exporter:
     def __init__(self, depsgraph: Any) -> None:
         self._depsgraph = depsgraph

@@ -15,6 +15,7 @@ from ..request import Request, Source, default_out
 from ..settings import OPTIONS, Settings
 from ..surface.bundle import write_bundle
 from . import rig
+from .crop import crop_of
 from .heatmap import is_ours
 from .lighting import write_copy, write_lighting
 from .mesh_in import in_scene
@@ -144,10 +145,11 @@ def write_request(context: Any, order: Order, folder: Path) -> Request:
                 if any(unset_metal(slot.material) for obj in objects for slot in obj.material_slots if slot.material):
                     notes.append(f'"{source.name}" is fully metallic, as glTF leaves it by default; it was drawn matt.')
 
+    crop = crop_of(context, settings.crop, groups[0], common, folder) if order.score else None
     cameras, root = None, rig.existing(scene)
     if root and rig.belongs_to(root, order.reference) and rig.is_edited(root):
         cameras = {split: [c.to_json() for c in found] for split, found in rig.read(root, settings, common).items()}
     return Request(
         sources[0], order.out, values, order.train, order.generate, order.score, tuple(sources[1:]), cameras, lighting,
-        tuple(notes), order.inspect,
+        tuple(notes), order.inspect, crop,
     )  # fmt: skip

@@ -18,7 +18,7 @@ def within(distances: Array, tolerance: float) -> float:
     return float(np.mean(np.abs(distances) < tolerance))
 
 
-def _spread(*directions: Array) -> dict[str, float]:
+def spread(*directions: Array) -> dict[str, float]:
     """RMS and percentiles of unsigned distances, each direction weighing the same."""
     sizes = np.abs(np.concatenate(directions))
     weights = np.concatenate([np.full(len(one), 1 / (len(one) * len(directions))) for one in directions])
@@ -29,12 +29,12 @@ def _spread(*directions: Array) -> dict[str, float]:
 
 def measure(deviations: Deviations) -> dict[str, Any]:
     forth, back = deviations.to_reference, deviations.to_candidate
-    scores: dict[str, Any] = {}
+    scores: dict[str, Any] = dict.fromkeys(("cloud_bias", "cloud_sd"), Missing("the reference is not a point cloud"))
     for end, way in (("reference", forth), ("candidate", back)):
         sizes = np.abs(way.distances)
-        one_way = {"mean": float(sizes.mean()), "hausdorff": way.largest(), **_spread(sizes)}
+        one_way = {"mean": float(sizes.mean()), "hausdorff": way.largest(), **spread(sizes)}
         scores |= {f"{key}_to_{end}": value for key, value in one_way.items()}
-    scores |= _spread(forth.distances, back.distances)
+    scores |= spread(forth.distances, back.distances)
     precision, recall = within(forth.distances, deviations.tolerance), within(back.distances, deviations.tolerance)
     scores |= {
         "precision": precision,
@@ -45,14 +45,14 @@ def measure(deviations: Deviations) -> dict[str, Any]:
         "hausdorff": max(scores["hausdorff_to_reference"], scores["hausdorff_to_candidate"]),
         "normal_consistency": float(forth.agreement.mean() + back.agreement.mean()) / 2,
     }
-    for mean, spread, signed in (
+    for mean, deviation, signed in (
         ("bias", "sd", forth.distances),
         ("signed_mean", "signed_std", forth.vertex_distances),
     ):
         if deviations.sign_doubt:
-            scores[mean] = scores[spread] = Missing(f"the reference gives no sign: {deviations.sign_doubt}")
+            scores[mean] = scores[deviation] = Missing(f"the reference gives no sign: {deviations.sign_doubt}")
         elif len(signed) == 0:
-            scores[mean] = scores[spread] = Missing("no vertex lies in this part")
+            scores[mean] = scores[deviation] = Missing("no vertex lies in this part")
         else:
-            scores[mean], scores[spread] = deviations.outward * float(signed.mean()), float(signed.std())
+            scores[mean], scores[deviation] = deviations.outward * float(signed.mean()), float(signed.std())
     return scores

@@ -29,13 +29,16 @@ def deviations_of(
 
 
 def geometry_scores(deviations: Deviations) -> dict[str, Any]:
-    """Each score in reference units, and under "relative" each length as a share of the reference's diagonal."""
     values: dict[str, Any] = {score.key: Missing("none of this surface can be seen") for score in SCORES["geometry"]}
     if len(deviations.to_reference.spots) and len(deviations.to_candidate.spots):
         for measure in measurers(GEOMETRY):
             values |= measure(deviations)
+    return with_relative(values, deviations.to_reference.target.surface.diagonal)
+
+
+def with_relative(values: dict[str, Any], diagonal: float) -> dict[str, Any]:
+    """Each score in reference units, and under "relative" each length as a share of the reference's diagonal."""
     scores = recorded(values)
-    diagonal = deviations.to_reference.target.surface.diagonal
     divisors = {"length": diagonal, "area": diagonal**2}
     scores["relative"] = {
         score.key: None if scores[score.key] is None else scores[score.key] / divisors[score.unit]
@@ -45,13 +48,13 @@ def geometry_scores(deviations: Deviations) -> dict[str, Any]:
     return scores
 
 
-def visible_scores(deviations: Deviations) -> dict[str, Any]:
-    """The same scores, measured from the surface that can be seen from outside."""
+def visible_scores(deviations: Deviations, reference: Index, candidate: Index) -> dict[str, Any]:
+    """The same scores, measured from the surface that these two models let be seen from outside."""
     forth, back = deviations.to_reference, deviations.to_candidate
     shown = replace(
         deviations,
-        to_reference=forth.only(partial(visible, back.target, outward=1.0), vertices=True),
-        to_candidate=back.only(partial(visible, forth.target, outward=deviations.outward), vertices=False),
+        to_reference=forth.only(partial(visible, candidate, outward=1.0), vertices=True),
+        to_candidate=back.only(partial(visible, reference, outward=deviations.outward), vertices=False),
     )
     return geometry_scores(shown) | {
         "hidden_share": 1 - len(shown.to_reference.spots) / len(forth.spots),
@@ -59,12 +62,20 @@ def visible_scores(deviations: Deviations) -> dict[str, Any]:
     }
 
 
-def f_curve(deviations: Deviations) -> dict[str, list[float]]:
-    """Precision, recall and F at tolerances from 0.01% to 10% of the diagonal."""
-    tolerances = deviations.to_reference.target.surface.diagonal * np.logspace(-4, -1, 61)
+def f_curve(deviations: Deviations) -> dict[str, list[float]] | None:
+    forth, back = deviations.to_reference, deviations.to_candidate
+    return curve_of(forth.distances, back.distances, forth.target.surface.diagonal)
+
+
+def curve_of(forth: Array, back: Array, diagonal: float, finest: float = 0.0) -> dict[str, list[float]] | None:
+    """Precision, recall and F at tolerances from 0.01% to 10% of the diagonal, but for those below `finest`."""
+    tolerances = diagonal * np.logspace(-4, -1, 61)
+    tolerances = tolerances[tolerances >= finest]
+    if len(tolerances) < 2:
+        return None
     precision, recall = (
-        (np.searchsorted(np.sort(np.abs(way.distances)), tolerances) / len(way.distances)).tolist()
-        for way in (deviations.to_reference, deviations.to_candidate)
+        (np.searchsorted(np.sort(np.abs(distances)), tolerances) / len(distances)).tolist()
+        for distances in (forth, back)
     )
     scores = list(map(f_score, precision, recall))
     return {"tolerance": tolerances.tolist(), "precision": precision, "recall": recall, "f_score": scores}
@@ -91,9 +102,9 @@ def seen_by(cameras: list[Camera], index: Index, spots: Spots) -> Array:
     return seen
 
 
-def evidence(deviations: Deviations, cameras: list[Camera]) -> Evidence:
+def evidence(deviations: Deviations, cameras: list[Camera], candidate: Index) -> Evidence:
     """What the input views saw of the candidate, with the error of the seen and the guessed surface apart."""
-    way, candidate = deviations.to_reference, deviations.to_candidate.target
+    way = deviations.to_reference
     seen = seen_by(cameras, candidate, way.spots)
 
     def errors(sizes: Array) -> dict[str, float] | None:

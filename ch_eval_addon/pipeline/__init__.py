@@ -15,7 +15,7 @@ from ..views import scene
 from .context import Context
 from .generation import generate, planned
 from .inspection import inspected
-from .models import Model, load_candidates, named_apart
+from .models import Model, as_mesh, load_candidates, named_apart
 from .rendering import reference_views
 from .scoring import Scored, check_scoring, score
 from .summary import SUMMARY, summarise
@@ -31,12 +31,14 @@ def execute(request: Request, progress: Progress) -> list[Path]:
     # Everything that the user can get wrong is read before the output folder is touched.
     progress("Reading the models", 0.0)
     context = Context(request, settings, progress)
+    if request.train or request.inspect or (request.score and settings.metrics == "image"):
+        as_mesh(context.reference, "a point cloud has no views; it can be the reference for ready models' geometry")
     candidates = load_candidates(request)
     context.finished("reading")
     try:
         if request.score:
             check_scoring(context)
-            if settings.metrics != "geometry":
+            if settings.metrics != "geometry" and not context.whole.points:
                 weights = backbone_file(settings.weights, progress, network=settings.lpips)
                 context.weights = [weights.name, weights.stat().st_size, settings.weights and weights.stat().st_mtime]
         with Store.open(request.out) as store:

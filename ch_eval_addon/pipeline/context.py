@@ -2,21 +2,19 @@
 
 import time
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..alignment.shape import Shape
 from ..progress import Progress
 from ..request import Request
 from ..settings import DEFAULT_TOLERANCE, Settings
 from ..store import Store, key_of
-from ..surface.exposure import Orientation, orientation
-from ..surface.index import Index
 from ..units import Length, unit_name
 from ..views.cameras import SPLITS, Camera, Rig, place_rig, reach_of
-from .models import load_reference
+from .cropping import Crop, left_out
+from .models import Model, load_reference
+from .reference import Prepared
 
 # Part of every key. Raise it when a change alters any image, pose or score, so that no old work is reused.
 DEFINITIONS = 1
@@ -38,6 +36,12 @@ class Context:
         self.seconds: dict[str, float] = {}
         self._clock = time.perf_counter()
         self.reference = load_reference(request.reference, settings)
+        self.crop = Crop(request, settings, self.reference) if settings.crop and request.score else None
+        self.whole = Prepared(self.reference, settings.seed)
+        self.part = Prepared(self.crop.part, settings.seed) if self.crop else self.whole  # what is compared
+
+    def cropped(self, model: Model) -> Model:
+        return self.crop.of(model) if self.crop else model
 
     def finished(self, stage: str) -> None:
         """Book the time since the last call to `stage`."""
@@ -53,7 +57,7 @@ class Context:
         return key_of(DEFINITIONS, self.reference.surface.fingerprint, *inputs)
 
     def length(self, text: str) -> float:
-        surface = self.reference.surface
+        surface = self.part.surface
         return Length.parse(text).resolve(diagonal=surface.diagonal, metres_per_unit=surface.metres_per_unit)
 
     @property
@@ -63,18 +67,6 @@ class Context:
     @property
     def cameras(self) -> list[Camera]:
         return [camera for split in SPLITS for camera in self.rig[split]]
-
-    @cached_property
-    def index(self) -> Index:
-        return Index(self.reference.surface)
-
-    @cached_property
-    def facing(self) -> Orientation:
-        return orientation(self.index)
-
-    @cached_property
-    def shape(self) -> Shape:
-        return Shape(self.index, self.settings.seed)
 
     def open(self, store: Store) -> None:
         """Settle on the cameras, which may be those of the views already in the folder."""
@@ -100,7 +92,7 @@ class Context:
         self.rig = place_rig(surface.centre, reach_of(surface.vertices, surface.centre), self.settings)
 
     def describe_reference(self) -> dict[str, Any]:
-        surface = self.reference.surface
+        surface, points = self.part.surface, self.part.points
         origin = "scene" if self.reference.source.objects else "format"
         return self.reference.describe() | {
             "name": self.reference.name,
@@ -109,7 +101,9 @@ class Context:
             "units_from": "user" if self.settings.units != "auto" else origin if surface.metres_per_unit else None,
             "bounds": surface.bounds.tolist(),
             "diagonal": surface.diagonal,
-            "area": self.index.area,
+            "area": None if points else self.part.index.area,
+            "spacing": points and points.spacing,
+            "crop": self.crop and left_out(self.reference.surface, surface),
             "accuracy": self.length(self.settings.accuracy) if self.settings.accuracy else None,
         }
 

@@ -61,7 +61,8 @@ def _run(
         )  # fmt: skip
         output, revision = Path(scratch, "output"), task.revision()
         try:
-            read_surface(output / result["mesh"], f"The mesh from {task.name}")
+            if not len(read_surface(output / result["mesh"], f"The mesh from {task.name}").faces):
+                raise InputError(f"The mesh from {task.name} is empty: it has points but no faces")
         except InputError as error:
             raise EvaluationError(f"{error}; see {log}") from None
         if earlier:

@@ -63,7 +63,13 @@ def load_candidates(request: Request) -> list[Model]:
     for source in request.candidates:
         if source.path.is_file() and source.path.samefile(request.reference.path):
             raise InputError(f"{source.label} is both the reference and a candidate; choose another model, or a copy")
-    return named_apart([load(source) for source in request.candidates])
+    return named_apart([as_mesh(load(source), "a candidate has to be a mesh") for source in request.candidates])
+
+
+def as_mesh(model: Model, why: str) -> Model:
+    if not len(model.surface.faces):
+        raise InputError(f"{model.source.label}: it has points but no faces, and {why}")
+    return model
 
 
 def named_apart(models: list[Model]) -> list[Model]:

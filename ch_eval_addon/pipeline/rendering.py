@@ -15,6 +15,7 @@ from ..views.scene import Studio
 from ..views.unlit import Renderer
 from .context import Context
 from .models import Model
+from .placing import moved
 
 
 def look_for(context: Context, *models: Model) -> str:
@@ -60,7 +61,7 @@ def _check_framing(context: Context, cameras: list[Camera]) -> None:
     """Only a radius or cameras that the user chose can miss the object."""
     if not (context.request.rig or context.settings.radius):
         return
-    points = context.index.sample(2000, np.random.default_rng(0)).points
+    points = context.whole.index.sample(2000, np.random.default_rng(0)).points
     shares = np.array([camera.in_frame(points).mean() for camera in cameras])
     if not shares.any():
         raise InputError("No camera sees the reference; place the cameras again")
@@ -108,15 +109,28 @@ def reference_views(context: Context, split: str, look: str = "") -> list[Path]:
     return [image_path(folder / top, split, camera) for camera in cameras]
 
 
+def true_views(context: Context, look: str) -> tuple[list[Path], str]:
+    """The test images that candidates are held against, and their key."""
+    if context.crop:
+        return _test_views(context, context.crop.part, np.eye(4), look, f"cropped/{look}")
+    return reference_views(context, "test", look), _key(context, context.reference, look, context.rig["test"])
+
+
 def candidate_views(context: Context, model: Model, matrix: Array, look: str) -> tuple[list[Path], str]:
     """The aligned candidate's test images, and their key."""
+    if context.crop:
+        model, matrix = context.crop.of(moved(model, matrix.tolist())), np.eye(4)
+    return _test_views(context, model, matrix, look, f"candidates/{model.name}")
+
+
+def _test_views(context: Context, model: Model, matrix: Array, look: str, place: str) -> tuple[list[Path], str]:
     cameras = context.rig["test"]
     key = _key(context, model, look, cameras, matrix.tolist())
 
     def paths(folder: Path) -> list[Path]:
-        return [image_path(folder / "candidates" / model.name, "views", camera) for camera in cameras]
+        return [image_path(folder / place, "views", camera) for camera in cameras]
 
     def build(folder: Path) -> None:
         _draw(context, model, matrix, look, dict(zip(paths(folder), cameras, strict=True)), f"Rendering {model.name}")
 
-    return paths(context.store.build(f"candidates/{model.name}/views", key, build)), key
+    return paths(context.store.build(f"{place}/views", key, build)), key

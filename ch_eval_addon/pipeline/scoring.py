@@ -9,17 +9,22 @@ import numpy as np
 
 from ..alignment.policy import unmoved
 from ..metrics import SCORES, Missing, recorded
+from ..metrics.cloud import NO_SURFACE
 from ..metrics.image import mean_scores, score_view
 from ..parallel import thread_map
 from ..progress import counted
 from ..report.pictures import Pictures
+from ..report.tables import number
 from ..results import Alignment, Candidate, Scores
-from ..units import unit_name
+from ..surface.cloud import Points
+from ..units import reading_unit, unit_name
 from ..views.dataset import read_image
 from .context import Context
-from .measuring import given_pose, measured
+from .cropping import left_out
+from .measuring import measured
 from .models import Model
-from .rendering import candidate_views, look_for, reference_views
+from .placing import given_pose
+from .rendering import candidate_views, look_for, true_views
 
 _IMAGE = "image.json"
 _EVIDENCE = ("unseen_share", "seen", "unseen")
@@ -48,21 +53,28 @@ def score(context: Context, models: list[Model]) -> list[Scored]:
     views: dict[str, list[dict[str, Any]]] = {}
     pictures = {name: Pictures(folder, []) for name, (_, folder) in geometry.items()}
     for look in dict.fromkeys(looks.values()):
-        truth = reference_views(context, "test", look)
+        truth, truth_key = true_views(context, look)
         drawn = {
             model.name: candidate_views(context, model, np.array(geometry[model.name][0]["alignment"]["matrix"]), look)
             for model in models
             if looks.get(model.name) == look
         }
         context.finished("views")
-        views |= _image_scores(context, truth, drawn)
+        views |= _image_scores(context, truth, truth_key, drawn)
         context.finished("images")
         for name, (paths, _) in drawn.items():
             pictures[name].views.extend(zip(truth, paths, strict=True))
     for name in withheld.keys() - looks.keys():
         context.store.drop(f"candidates/{name}/views")
         context.store.drop(f"candidates/{name}/image")
-    if context.settings.metrics != "image":
+    if context.crop:
+        share = left_out(context.reference.surface, context.part.surface)["left_out_share"]
+        context.warn(
+            f"The crop leaves out {share:.1%} of the reference's {'points' if context.part.points else 'area'}."
+        )
+    if context.part.points:
+        _warn_of_gaps(context, context.part.points)
+    elif context.settings.metrics != "image":
         _warn_of_signs(context)
     candidates = (
         _candidate(context, m, geometry[m.name][0], views.get(m.name, []), looks.get(m.name), withheld[m.name])
@@ -76,6 +88,10 @@ def _why_no_images(context: Context, model: Model, found: dict[str, Any]) -> str
         return "the alignment failed"
     if context.settings.metrics == "geometry":
         return "not asked for"
+    if context.part.points:
+        return NO_SURFACE
+    if context.crop and context.settings.look == "scene" and (model.source.objects or context.reference.source.objects):
+        return "Blender's own materials cannot be drawn on a cropped model"
     faults = [
         f"{m.source.label}: {m.surface.colour_fault}" for m in (context.reference, model) if m.surface.colour_fault
     ]
@@ -83,13 +99,12 @@ def _why_no_images(context: Context, model: Model, found: dict[str, Any]) -> str
 
 
 def _image_scores(
-    context: Context, truth: list[Path], drawn: dict[str, tuple[list[Path], str]]
+    context: Context, truth: list[Path], truth_key: str, drawn: dict[str, tuple[list[Path], str]]
 ) -> dict[str, list[dict[str, Any]]]:
     """Candidates are scored together inside each view, so that the reference's share of the work is done once."""
     settings, store, cameras = context.settings, context.store, context.rig["test"]
-    keys = {
-        name: context.key(key, settings.backdrop, settings.lpips, context.weights) for name, (_, key) in drawn.items()
-    }
+    shared = truth_key, settings.backdrop, settings.lpips, context.weights
+    keys = {name: context.key(key, shared) for name, (_, key) in drawn.items()}
     fresh: dict[str, list[dict[str, Any]]] = {
         name: [] for name in drawn if not store.find(f"candidates/{name}/image", keys[name])
     }
@@ -111,8 +126,19 @@ def _image_scores(
     return {name: stored(name) for name in drawn}
 
 
+def _warn_of_gaps(context: Context, points: Points) -> None:
+    factor, unit = reading_unit(points.spacing, points.cloud.metres_per_unit)
+    text = (
+        f"The reference is a cloud of {len(points.cloud.vertices):,} points, with a spacing of "
+        f"{number(points.spacing * factor)} {unit}. It has no views and no surface, so only some scores can be given."
+    )
+    if context.tolerance < points.gap:
+        text += f" Precision, F-score and a verdict need a tolerance above {number(points.gap * factor)} {unit}."
+    context.warn(text)
+
+
 def _warn_of_signs(context: Context) -> None:
-    facing = context.facing
+    facing = context.whole.facing
     if facing.doubt:
         context.warn(f"The sign of a distance cannot be trusted with this reference: {facing.doubt}.")
     elif facing.outward < 0:
@@ -143,12 +169,21 @@ def _candidate(
     reason = "the alignment failed" if alignment.status == "failed" else "not asked for"
     geometry = found.get("geometry") or _absent("geometry", reason)
     verdict, too_coarse = None, _too_coarse(context, model, alignment) if "geometry" in found else []
-    if settings.tolerance and "geometry" in found and not too_coarse:
+    if settings.tolerance and geometry["precision"] is not None and not too_coarse:
         verdict = "pass" if min(geometry["precision"], geometry["recall"]) >= settings.required_share / 100 else "fail"
     unknown = "the views that it was made from are not known; name them with the input-views setting"
+    if context.part.points and "geometry" in found:
+        unknown = reason = NO_SURFACE
     no_evidence = dict.fromkeys(_EVIDENCE, Missing(unknown if "geometry" in found else reason))
     generation = model.generation and {key: value for key, value in model.generation.items() if key != "cameras"}
-    warnings = [*(generation["warnings"] if generation else ()), *_about(alignment), *found["warnings"], *too_coarse]
+    warnings = [
+        *(generation["warnings"] if generation else ()),
+        *_about(alignment, cropped=bool(context.crop)),
+        *found["warnings"],
+        *too_coarse,
+    ]
+    if crop := found.get("crop"):
+        warnings.append(f"The crop leaves out {crop['left_out_share']:.1%} of its area.")
     if look == "clay":
         plain = "The candidate" if context.reference.surface.has_colour else "The reference"
         warnings.append(f"{plain} has no colour, so both were drawn in clay; do not pool these with colour scores.")
@@ -160,7 +195,7 @@ def _candidate(
         generation=generation,
         alignment=alignment,
         geometry=Scores(geometry),
-        geometry_visible=Scores(found.get("geometry_visible") or geometry),
+        geometry_visible=Scores(found.get("geometry_visible") or _absent("geometry", reason)),
         image=Scores(mean_scores(views) if views else _absent("image", withheld)),
         views=list(map(Scores, views)),
         look=look,
@@ -169,6 +204,7 @@ def _candidate(
         curve=found.get("curve"),
         maps=found.get("maps"),
         warnings=warnings,
+        crop=crop,
     )
 
 
@@ -188,13 +224,13 @@ def _too_coarse(context: Context, model: Model, alignment: Alignment) -> list[st
     ]
 
 
-def _about(alignment: Alignment) -> list[str]:
+def _about(alignment: Alignment, *, cropped: bool) -> list[str]:
     warnings = [alignment.message] if alignment.message else []
     if alignment.status == "failed":
         return warnings
     if alignment.scale_fitted:
         warnings.append("The size was fitted, so the scores prove shape only; absolute size is untested.")
-    if overlap := alignment.overlap:
+    if (overlap := alignment.overlap) and not cropped:
         if overlap["candidate"] < 0.75 * overlap["reference"]:
             warnings.append("The reference covers only part of the candidate, so the rest counts as invented.")
         elif overlap["reference"] < 0.75 * overlap["candidate"]:

@@ -195,3 +195,22 @@ def test_a_fit_starts_where_the_user_placed_the_model_beside_a_shifted_scan(stat
     ops.evaluate()
     (found,) = results(state)["candidates"]
     assert found["alignment"]["status"] == "ok" and found["geometry"]["rms"] < 1e-5
+
+
+def test_a_vertex_group_or_a_turned_box_limits_the_comparison(state):
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=4, y_subdivisions=4)
+    state.reference, state.metrics, state.align = bpy.context.object, "geometry", "none"
+    left = [vertex.index for vertex in state.reference.data.vertices if vertex.co.x < -0.4]
+    state.reference.vertex_groups.new(name="Left").add(left, 1, "REPLACE")
+    square("Lid", 0.01)
+    bpy.ops.object.empty_add(type="CUBE", radius=0.5, rotation=(0, 0, 0.7))
+    for crop, share in (("Left", 3 / 4), ("Empty", 3 / 4), ("0 -2 -2 2 2 2", 1 / 2)):
+        state.crop = crop
+        ops.run_all(candidate="Lid")
+        found = results(state)
+        assert found["reference"]["crop"]["left_out_share"] == pytest.approx(share, abs=1e-6)
+        assert found["candidates"][0]["crop"]["left_out_share"] == pytest.approx(share, abs=0.003)
+        assert found["candidates"][0]["geometry"]["rms"] == pytest.approx(0.01, rel=1e-3)
+    state.crop = "Right"
+    with pytest.raises(RuntimeError, match="neither a vertex group"):
+        ops.run_all(candidate="Lid")

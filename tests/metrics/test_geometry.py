@@ -81,7 +81,8 @@ def test_only_the_point_to_point_scores_have_a_sampling_floor(points, chamfer):
 
 
 def test_visible_scores_leave_out_the_references_inner_surface_too():
-    found = visible_scores(deviations(join([sphere(), sphere(0.5)]), sphere()))
+    pair = join([sphere(), sphere(0.5)]), sphere()
+    found = visible_scores(deviations(*pair), *map(Index, pair))
     assert (found["recall"], found["hausdorff"], found["hidden_share"]) == pytest.approx((1, 0, 0), abs=1e-9)
     assert found["reference_hidden_share"] == pytest.approx(0.2, abs=1e-3)
 
@@ -90,7 +91,7 @@ def test_evidence_is_the_cap_that_a_camera_sees_with_its_error_apart():
     ball = sphere(1, 4)
     swollen = replace(ball, vertices=ball.vertices * np.where(ball.vertices[:, 2:] < -0.5, 1.1, 1))
     found, above = deviations(ball, swollen), Camera("above", look_at(np.array([0, 0, 4.0]), np.zeros(3)), 50, 64, 64)
-    seen = evidence(found, [above])
+    seen = evidence(found, [above], found.to_candidate.target)
     # From 4 radii away the cap above z = 1/4 shows, which is 3/8 of a sphere.
     assert 1 - seen.scores["unseen_share"] == pytest.approx(1.5 * np.pi / Index(swollen).area, abs=0.005)
     assert seen.scores["seen"] == pytest.approx({"mean": 0, "rms": 0, "precision": 1}, abs=1e-9)
@@ -98,7 +99,7 @@ def test_evidence_is_the_cap_that_a_camera_sees_with_its_error_apart():
     clear_cut = np.abs(ball.vertices[:, 2] - 0.25) > 0.06
     assert np.array_equal(seen.seen_vertices[clear_cut], ball.vertices[clear_cut, 2] > 0.25)
     facing_away = replace(above, to_world=look_at(above.position, 2 * above.position))
-    assert evidence(found, [facing_away]).scores["unseen_share"] == 1
+    assert evidence(found, [facing_away], found.to_candidate.target).scores["unseen_share"] == 1
 
 
 @settings(max_examples=8)
@@ -106,7 +107,7 @@ def test_evidence_is_the_cap_that_a_camera_sees_with_its_error_apart():
 def test_another_unit_scales_each_score_by_its_dimension(baseline, exponent):
     factor = 10**exponent
     found = scores(REFERENCE.transformed(pose(factor)), CANDIDATE.transformed(pose(factor)), tolerance=0.03 * factor)
-    for score in SCORES["geometry"]:
+    for score in (score for score in SCORES["geometry"] if not score.key.startswith("cloud_")):
         power = {"length": 1, "area": 2}.get(score.unit, 0)
         assert found[score.key] == pytest.approx(baseline[score.key] * factor**power, rel=1e-4), score.key
 

@@ -1,0 +1,31 @@
+"""A reference, or the part of it that a crop leaves, with what is worked out from it once for all candidates."""
+
+from functools import cached_property
+
+from ..alignment.shape import FacetShape, Shape
+from ..errors import InputError
+from ..surface.cloud import Points
+from ..surface.exposure import Orientation, orientation
+from ..surface.index import Index
+from .models import Model
+
+
+class Prepared:
+    def __init__(self, model: Model, seed: int) -> None:
+        self.model, self.surface, self._seed = model, model.surface, seed
+        try:
+            self.points = None if len(self.surface.faces) else Points(self.surface)
+        except InputError as error:
+            raise InputError(f"{model.source.label}: {error}") from None
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.points.facets if self.points else self.surface)
+
+    @cached_property
+    def facing(self) -> Orientation:
+        return orientation(self.index)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return (FacetShape if self.points else Shape)(self.index, self._seed)
