@@ -1,8 +1,9 @@
-"""The one form that every mesh takes inside CH Eval."""
+"""The one form that every mesh or point cloud takes inside CH Eval."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Material:
 @dataclass(frozen=True, eq=False)
 class Surface:
     vertices: Array  # (n, 3) float64
-    faces: Array  # (m, 3) int32, anticlockwise seen from outside
+    faces: Array  # (m, 3) int32, anticlockwise seen from outside; m is 0 for a point cloud, which has no colour
     materials: tuple[Material, ...] = (Material(),)
     face_materials: Array | None = None  # (m,) int32; None means the first material throughout
     uvs: Array | None = None  # (m, 3, 2) float32 per corner, v upwards
@@ -46,7 +47,11 @@ class Surface:
     metres_per_unit: float | None = None
     colour_fault: str = ""  # why the colour is not what the file meant, such as a missing texture
     notes: tuple[str, ...] = field(default=())  # what was done to this working copy, or left out of it
-    rounding: float = 0.0  # the step to which float32 storage rounded the coordinates; 0 for doubles and text
+    rounding: float = 0.0  # the step to which float32 or integer storage rounded the coordinates; else 0
+
+    @property
+    def is_cloud(self) -> bool:
+        return len(self.faces) == 0
 
     @cached_property
     def bounds(self) -> Array:
@@ -89,7 +94,12 @@ class Surface:
         return replace(moved, **{name: rows[:, ::-1].copy() for name, rows in corners.items() if rows is not None})
 
     def subset(self, keep: Array | slice) -> "Surface":
-        """The faces that a mask, an index array or a slice picks, without the vertices that they no longer use."""
+        """The faces that a mask, an index array or a slice picks, without the vertices that they no longer use.
+
+        Of a point cloud, it picks points.
+        """
+        if self.is_cloud:
+            return replace(self, vertices=self.vertices[keep])
         faces = self.faces[keep]
         used = np.zeros(len(self.vertices), bool)
         used[faces] = True
@@ -102,12 +112,17 @@ class Surface:
         )
 
 
+def cloud(points: Array, **facts: Any) -> Surface:
+    """A surface with (n, 3) points and no faces. `facts` are further fields of Surface."""
+    return Surface(points, np.zeros((0, 3), np.int32), **facts)
+
+
 def join(parts: Sequence[Surface]) -> Surface:
     """One surface from several that share a coordinate system."""
     if len(parts) == 1:
         return parts[0]
     if not parts:
-        return Surface(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
+        return cloud(np.zeros((0, 3)))
 
     def corners(name: str, width: int, blank: float) -> Array | None:
         given = [getattr(part, name) for part in parts]
@@ -128,7 +143,7 @@ def join(parts: Sequence[Surface]) -> Surface:
         np.concatenate([part.vertices for part in parts]),
         np.concatenate(faces),
         tuple(materials),
-        np.concatenate(face_materials),
+        np.concatenate(face_materials) if any(map(len, faces)) else None,
         corners("uvs", 2, 0),
         corners("colours", 3, 1),
         parts[0].metres_per_unit,

@@ -13,6 +13,12 @@ from .model import Surface
 def tidy(surface: Surface) -> Surface:
     """Merge vertices at the very same position, and drop collapsed faces and unused vertices."""
     twin = _first_at_same_position((surface.vertices + 0.0).view(np.uint64))  # Adding zero turns -0.0 into 0.0.
+    if surface.is_cloud:
+        first = twin == np.arange(len(twin))
+        if first.sum() < 3:
+            raise InputError("it has no faces, and fewer than three different points")
+        note = f"{len(first) - first.sum()} points at repeated positions were dropped."
+        return surface if first.all() else replace(surface.subset(first), notes=(*surface.notes, note))
     faces = twin[surface.faces]
     keep = (faces[:, 0] != faces[:, 1]) & (faces[:, 1] != faces[:, 2]) & (faces[:, 2] != faces[:, 0])
     if not keep.any() or not face_areas(surface.vertices, faces).any():

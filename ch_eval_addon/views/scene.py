@@ -1,8 +1,5 @@
 """The scene look: Cycles or EEVEE in a background Blender, with the user's lights and materials."""
 
-import importlib.util
-import shutil
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +8,9 @@ import numpy as np
 from PIL import Image
 
 from ..arrays import Array, bounds_of
+from ..background import blender_command
 from ..errors import InputError
-from ..jobs import PACKAGE, Job, module_command
+from ..jobs import Job
 from ..progress import Progress
 from ..request import Source
 from ..settings import Settings
@@ -23,23 +21,13 @@ from ..surface.textures import with_portable_textures
 from .cameras import Camera
 from .dataset import write_image
 
-_WORKER = "blender.scene_worker"
 _MARGIN = 4  # pixels round the render border, for the pixel filter
 
 
 def command(settings: Settings) -> list[str]:
     if settings.scene and not Path(settings.scene).is_file():
         raise InputError(f"{settings.scene}: no such file")
-    program = shutil.which(settings.blender or "blender")
-    if not program and not settings.blender and importlib.util.find_spec("bpy"):
-        program = sys.executable
-    if not program:
-        where = f"{settings.blender} is not a program" if settings.blender else "there is none on the PATH"
-        raise InputError(f"The scene look needs Blender, and {where}. Name it with --blender")
-    if Path(program).name.lower().startswith("python"):
-        return module_command(program, _WORKER)
-    options = ["--background", "--factory-startup", "--disable-autoexec", "--python-exit-code", "1"]
-    return [program, *options, "--python", str(PACKAGE / "launch.py"), "--", _WORKER]
+    return blender_command(settings.blender, "blender.scene_worker", "The scene look")
 
 
 @dataclass(frozen=True)

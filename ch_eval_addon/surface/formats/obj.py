@@ -31,7 +31,7 @@ def read(path: Path) -> Surface:
         elif keyword == "usemtl":
             switches.append((len(rows["f"]), rest))
     if not rows["v"] or not rows["f"]:
-        return Surface(np.zeros((len(rows["v"]), 3)), np.zeros((0, 3), np.int32))
+        raise InputError("it has no faces, and may be cut short")
 
     vertices = _numbers(rows["v"], (0, 1, 2))
     indices, sizes = _corners(rows["f"])

@@ -8,7 +8,7 @@ import numpy as np
 from plyfile import PlyData, PlyElement
 
 from ...arrays import Array, bounds_of, display_shift, rounding_step, srgb_to_linear
-from ..model import Material, Surface, join
+from ..model import Material, Surface, cloud, join
 from ..textures import missing, texture_beside
 from .ply_tables import read_tables
 from .polygons import triangulate
@@ -24,7 +24,7 @@ def read(path: Path) -> Surface:
         return join([])
     vertices = np.stack([points[axis] for axis in "xyz"], axis=1).astype(np.float64)
     if not len(rows := tables.get("face", np.zeros(0))):
-        return Surface(vertices, np.zeros((0, 3), np.int32))
+        return cloud(vertices, rounding=max(rounding_step(np.nan_to_num(points[axis])) for axis in "xyz"))
     listed = rows.dtype.names or ()
     corners, sizes = _flattened(rows[next(name for name in _CORNERS if name in listed)])
     triangles = triangulate(vertices, corners, sizes)
