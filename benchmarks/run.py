@@ -14,7 +14,8 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # The tests' oracles are peers too.
 PARTS = {"rendering": "BPY_PYTHON", "images": "", "geometry": "PYTORCH3D_PYTHON", "aligning": "OPEN3D_PYTHON"}
-PARTS |= {"photogrammetry": ""}
+PARTS |= {"photogrammetry": "", "reading": "", "large": ""}
+MESHES = ("gltf", "obj", "ply", "stl")
 
 
 def main():
@@ -32,7 +33,7 @@ def main():
             parser.error(f"there is no part {part!r}")
         if PARTS[part] and not os.environ.get(PARTS[part]):
             parser.error(f"{part} needs its peer's Python in {PARTS[part]}")
-    files = sorted(path for path in arguments.scans.rglob("*") if path.suffix.lower() in READERS)
+    files = sorted(path for path in arguments.scans.rglob("*") if READERS.get(path.suffix.lower()) in MESHES)
     if not files:
         parser.error(f"{arguments.scans} holds no scan")
     scans = {path.stem: read_surface(path) for path in files}

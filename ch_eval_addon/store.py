@@ -149,7 +149,7 @@ class Store:
             earlier = self._ledger.get(entry, {}).get("files", {})
             self._ledger[entry] = {"key": None, "files": record["files"] | earlier, "facts": {}}
         self._save()
-        for entry, (folder, record) in self._new.items():
+        for folder, record in self._new.values():
             for name in record["files"]:
                 (self.root / name).parent.mkdir(parents=True, exist_ok=True)
                 os.replace(folder / name, self.root / name)

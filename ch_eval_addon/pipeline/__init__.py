@@ -33,7 +33,7 @@ def execute(request: Request, progress: Progress) -> list[Path]:
     context = Context(request, settings, progress)
     if request.train or request.inspect or (request.score and settings.metrics == "image"):
         as_mesh(context.reference, "a point cloud has no views; it can be the reference for ready models' geometry")
-    candidates = load_candidates(request)
+    candidates = load_candidates(request, settings)
     context.finished("reading")
     try:
         if request.score:

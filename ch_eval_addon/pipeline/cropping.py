@@ -12,7 +12,6 @@ from ..arrays import Array, box_planes
 from ..errors import InputError
 from ..request import Request
 from ..settings import Settings
-from ..surface.cloud import Points
 from ..surface.cropping import Field, clipped, extent
 from ..surface.index import Index
 from ..surface.model import Surface
@@ -40,8 +39,9 @@ def _plane(plane: Array) -> Field:
 
 
 def _distance_to(part: Surface) -> Callable[[Array], Array]:
-    if not len(part.faces):
-        return Points(part).distances
+    if part.is_cloud:
+        tree = KDTree(part.vertices)
+        return lambda points: tree.query(np.ascontiguousarray(points))[0]
     index = Index(part)
     return lambda points: index.nearest(points)[1]
 
@@ -66,13 +66,10 @@ class Crop:
         if not len(members):
             return None
         member = KDTree(members).query(whole.vertices)[0] <= 1e-9 * whole.diagonal
-        keep = member[whole.faces].all(axis=1) if len(whole.faces) else member
+        keep = member if whole.is_cloud else member[whole.faces].all(axis=1)
         if keep.all() or not keep.any():
             return whole if keep.any() else None
-        part, rest = (
-            whole.subset(which) if len(whole.faces) else replace(whole, vertices=whole.vertices[which])
-            for which in (keep, ~keep)
-        )
+        part, rest = whole.subset(keep), whole.subset(~keep)
         to_part, to_rest = _distance_to(part), _distance_to(rest)
         # What lies straight out from the border is as near to both, and stays.
         self._fields = [lambda points: (to_part(points) - to_rest(points)) / 2 - 1e-12 * whole.diagonal]

@@ -12,7 +12,7 @@ from ..methods.runner import run_stage
 from ..methods.task import Stage, Task
 from ..request import Source
 from ..store import file_hash
-from ..surface.formats import read_surface
+from ..surface.formats import read_mesh
 from .context import Context
 from .models import GENERATION, Model, load
 
@@ -61,8 +61,7 @@ def _run(
         )  # fmt: skip
         output, revision = Path(scratch, "output"), task.revision()
         try:
-            if not len(read_surface(output / result["mesh"], f"The mesh from {task.name}").faces):
-                raise InputError(f"The mesh from {task.name} is empty: it has points but no faces")
+            read_mesh(output / result["mesh"], f"The mesh from {task.name}")
         except InputError as error:
             raise EvaluationError(f"{error}; see {log}") from None
         if earlier:

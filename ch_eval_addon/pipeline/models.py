@@ -35,8 +35,8 @@ class Model:
         }
 
 
-def load(source: Source) -> Model:
-    surface = read_surface(source.path, source.label)
+def load(source: Source, blender: str = "") -> Model:
+    surface = read_surface(source.path, source.label, blender=blender)
     sha256 = None if source.objects else file_hash(source.path)
     generation = _generation_of(source.path, sha256)
     name = source.name or (generation["name"] if generation else source.path.stem)
@@ -53,21 +53,22 @@ def _generation_of(path: Path, sha256: str | None) -> dict[str, Any] | None:
 
 
 def load_reference(source: Source, settings: Settings) -> Model:
-    model = load(source)
+    model = load(source, settings.blender)
     if settings.units == "auto":
         return model
     return replace(model, surface=replace(model.surface, metres_per_unit=METRES[settings.units]))
 
 
-def load_candidates(request: Request) -> list[Model]:
+def load_candidates(request: Request, settings: Settings) -> list[Model]:
     for source in request.candidates:
         if source.path.is_file() and source.path.samefile(request.reference.path):
             raise InputError(f"{source.label} is both the reference and a candidate; choose another model, or a copy")
-    return named_apart([as_mesh(load(source), "a candidate has to be a mesh") for source in request.candidates])
+    models = (load(source, settings.blender) for source in request.candidates)
+    return named_apart([as_mesh(model, "a candidate has to be a mesh") for model in models])
 
 
 def as_mesh(model: Model, why: str) -> Model:
-    if not len(model.surface.faces):
+    if model.surface.is_cloud:
         raise InputError(f"{model.source.label}: it has points but no faces, and {why}")
     return model
 

@@ -14,7 +14,7 @@ class Prepared:
     def __init__(self, model: Model, seed: int) -> None:
         self.model, self.surface, self._seed = model, model.surface, seed
         try:
-            self.points = None if len(self.surface.faces) else Points(self.surface)
+            self.points = Points(self.surface) if self.surface.is_cloud else None
         except InputError as error:
             raise InputError(f"{model.source.label}: {error}") from None
 

@@ -216,9 +216,9 @@ def _too_coarse(context: Context, model: Model, alignment: Alignment) -> list[st
         model.source.label: model.surface.rounding * alignment.scale,
     }
     return [
-        f"{label} holds its coordinates as float32 and cannot resolve less than {step:.3g} "
+        f"{label} has rounded its coordinates, and cannot resolve less than {step:.3g} "
         f"{unit_name(reference.surface.metres_per_unit)}, which is too coarse for the tolerance, so there is no "
-        "verdict. Export it again from its source, nearer to the origin or with double precision."
+        "verdict. Export it again from its source, nearer to the origin or with more precision."
         for label, step in steps.items()
         if step > context.tolerance / 2
     ]

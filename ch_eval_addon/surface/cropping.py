@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,14 +15,14 @@ Field = Callable[[Array], Array]
 
 def extent(surface: Surface) -> float:
     """How much there is of it: its area, or the number of a cloud's points."""
-    return float(face_areas(surface.vertices, surface.faces).sum()) if len(surface.faces) else len(surface.vertices)
+    return len(surface.vertices) if surface.is_cloud else float(face_areas(surface.vertices, surface.faces).sum())
 
 
 def clipped(surface: Surface, field: Field, finest: float = np.inf) -> Surface | None:
     """Faces are cut where the field crosses 0. Unless it is a plane's, they are first halved down to `finest`."""
     values = field(surface.vertices)
-    if not len(surface.faces):
-        return Surface(surface.vertices[values <= 0], surface.faces, **_facts(surface)) if values.min() <= 0 else None
+    if surface.is_cloud:
+        return surface.subset(values <= 0) if values.min() <= 0 else None
     values = values[surface.faces]
     corners = surface.vertices[surface.faces]
     near = _doubtful(corners, values, finest) | ((values.min(axis=1) < 0) & (values.max(axis=1) > 0))
@@ -36,10 +35,9 @@ def clipped(surface: Surface, field: Field, finest: float = np.inf) -> Surface |
         painted = (rows for rows in (loose.uvs, loose.colours) if rows is not None)
         table = np.concatenate([corners[near], values[near][..., None], *painted], axis=2)
         table, owners = _cut(*_halved(table, field, finest))
-        loose = loose.subset(owners)
         parts.append(
             replace(
-                loose,
+                loose.subset(owners),
                 vertices=table[..., :3].reshape(-1, 3),
                 faces=np.arange(3 * len(table), dtype=np.int32).reshape(-1, 3),
                 uvs=None if loose.uvs is None else table[..., 4:6].astype(np.float32),
@@ -47,11 +45,7 @@ def clipped(surface: Surface, field: Field, finest: float = np.inf) -> Surface |
             )
         )
     parts = [part for part in parts if len(part.faces) and extent(part)]
-    return replace(tidy(join(parts)), **_facts(surface)) if parts else None
-
-
-def _facts(surface: Surface) -> dict[str, Any]:
-    return {name: getattr(surface, name) for name in ("metres_per_unit", "notes", "rounding")}
+    return replace(tidy(join(parts)), notes=surface.notes) if parts else None
 
 
 def _sides(corners: Array) -> Array:
