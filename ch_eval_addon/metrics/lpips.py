@@ -8,6 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from ..arrays import Array
 from . import Missing
@@ -25,13 +26,19 @@ def _network(name: str, folder: str) -> Backbone:
     return _BACKBONES[name](folder)
 
 
+@functools.cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
 @contextlib.contextmanager
 def _one_thread() -> Iterator[None]:
     """The networks bring threads of their own. The caller's setting is put back."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with _blas().limit(limits=1):
+            yield
     finally:
         torch.set_num_threads(before)
 

@@ -1,8 +1,8 @@
 """VGG16's features for LPIPS, worked out only where they can differ.
 
 A feature that no pixel of either object can reach has the value that it has in an empty frame, and adds nothing to
-the distance. So each block of the network runs only on the tiles near the objects, and takes the rest from one small
-empty frame. Tiles also bound the memory, and the reference is worked once for several candidates.
+the distance. So each block of the network runs only near the objects, and takes the rest from one small empty frame.
+Tiles bound the memory, and the reference is worked once for several candidates.
 """
 
 from collections.abc import Iterator
@@ -16,11 +16,12 @@ from torch.nn import functional
 from ..arrays import Array
 from .backbone import Backbone
 from .view import Picture, Window, window_round
+from .winograd import Convolution
 
 _BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # torchvision's numbers for the convolutions
 _SMALLEST = 16  # pixels a side that leave the last block one feature
 _BLANK = 256  # pixels a side of the empty frame: wide enough that its middle does not feel its edges
-_TILES = ((48, 256), (48, 192), (68, 160), (136, 136), (136, 136))  # rows and columns at most, block by block
+_TILES = ((124, 252), (124, 188), (138, 186), (138, 242), (138, 242))  # rows and columns at most, block by block
 _GPU_TILES = ((544, 1024),) * len(_BLOCKS)
 
 
@@ -33,22 +34,32 @@ class Vgg(Backbone):
     def __init__(self, folder: str) -> None:
         super().__init__(folder)
         self._blanks: dict[tuple[int, int, float], list[torch.Tensor]] = {}
+        self.on_cpu = {
+            (block, layer): Convolution(weight.numpy(), bias.numpy())
+            for block, layers in enumerate(self.blocks)
+            for layer, (weight, bias) in enumerate(layers)
+            if self.device.type == "cpu" and (block or layer)  # The first has only three channels.
+        }
 
-    def features(self, block: int, source: torch.Tensor, tile: Window) -> torch.Tensor:
-        """One block's output, (rows, columns, channels), on a tile of its input of the same layout."""
+    def features(self, block: int, source: torch.Tensor, tile: Window, active: Array) -> torch.Tensor:
+        """One block's output, (rows, columns, channels), on a tile of its input. It is right where `active` is set."""
         halo = len(self.blocks[block])
-        spans = [
-            (max(part.start - halo, 0), min(part.stop + halo, size))
-            for part, size in zip(tile, source.shape, strict=False)
-        ]
-        (top, bottom), (left, right) = spans
-        x = source[top:bottom, left:right].to(self.device)
-        x = (self.scaled(x) if block == 0 else x.contiguous())[None].permute(0, 3, 1, 2)
+        window = tuple(slice(max(part.start - halo, 0), part.stop + halo) for part in tile)
+        own = tuple(
+            slice(part.start - out.start, part.stop - out.start) for part, out in zip(tile, window, strict=True)
+        )
+        x = source[window].to(self.device)
+        x = self.scaled(x) if block == 0 else x.contiguous()
+        wanted = np.zeros(x.shape[:2], np.uint8)
+        wanted[own] = active[tile]
         # Zero padding is right at the frame's edge. Elsewhere it spoils one more cell of the halo each time.
-        for weight, bias in self.blocks[block]:
-            x = functional.conv2d(x, weight, bias, padding=1).relu_()
-        rows, columns = tile
-        return x[0].permute(1, 2, 0)[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+        for layer, (weight, bias) in enumerate(self.blocks[block]):
+            if fast := self.on_cpu.get((block, layer)):
+                needed = _grown(wanted, halo - layer - 1)
+                x = torch.from_numpy(fast(x.contiguous().numpy(), needed, threaded=torch.get_num_threads() > 1))
+            else:
+                x = functional.conv2d(x[None].permute(0, 3, 1, 2), weight, bias, padding=1)[0].relu_().permute(1, 2, 0)
+        return x[own]
 
     def blank(self, height: int, width: int, backdrop: float) -> list[torch.Tensor]:
         """Each block's input for an empty frame that ends as a frame of this size does."""
@@ -57,19 +68,26 @@ class Vgg(Backbone):
             inputs = [torch.full((*key[:2], 3), backdrop)]
             for block in range(len(_BLOCKS) - 1):
                 whole = slice(0, inputs[-1].shape[0]), slice(0, inputs[-1].shape[1])
-                inputs.append(_pool(self.features(block, inputs[-1], whole)))
+                inputs.append(_pool(self.features(block, inputs[-1], whole, np.ones(inputs[-1].shape[:2], np.uint8))))
             self._blanks[key] = inputs
         return self._blanks[key]
 
     def _on_tile(
-        self, block: int, sources: list[torch.Tensor], pooled: list[torch.Tensor], task: tuple[Window, int]
+        self,
+        block: int,
+        sources: list[torch.Tensor],
+        pooled: list[torch.Tensor],
+        active: Array,
+        task: tuple[Window, int],
     ) -> torch.Tensor:
         """One picture's directions on one tile. It also fills that tile of the next block's input."""
         tile, index = task
-        features = self.features(block, sources[index], tile)
+        features = self.features(block, sources[index], tile, active)
         if pooled and min(features.shape[:2]) > 1:
             rows, columns = (slice(part.start // 2, part.stop // 2) for part in tile)
-            pooled[index][rows, columns] = _pool(features)
+            target = pooled[index][rows, columns]
+            fresh = torch.from_numpy(active[tile][1::2, 1::2, None] > 0).to(self.device)
+            target.copy_(torch.where(fresh, _pool(features), target))
         return self.directions(features)
 
     def distance_maps(self, pictures: list[Picture]) -> list[Array]:
@@ -81,22 +99,23 @@ class Vgg(Backbone):
         for block, limits in enumerate(_GPU_TILES if self.device.type == "cuda" else _TILES):
             active = _grown(active, len(self.blocks[block]))
             height, width = active.shape
+            coarser = cv2.dilate(active, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
+            active = coarser.repeat(2, axis=0).repeat(2, axis=1)[:height, :width]  # Pooling reads all four.
             distances = torch.zeros((len(pictures) - 1, height, width), device=self.device)
             pooled = []
             if block + 1 < len(_BLOCKS):
-                coarser = active[: height // 2 * 2, : width // 2 * 2]
-                coarser = coarser[::2, ::2] | coarser[1::2, ::2] | coarser[::2, 1::2] | coarser[1::2, 1::2]
+                coarser = np.ascontiguousarray(coarser[: height // 2, : width // 2])
                 # As far as the next block reads: its own growth, its halo, and the rounding of its tiles.
                 needed = window_round(coarser, 2 * len(self.blocks[block + 1]) + 2)
                 pooled = [_stretched(blank[block + 1], coarser.shape, needed) for _ in pictures]
             tasks = [(tile, index) for tile in _tiles(active, *limits) for index in range(len(pictures))]
-            worked = self.each(partial(self._on_tile, block, sources, pooled), tasks)
+            worked = self.each(partial(self._on_tile, block, sources, pooled, active), tasks)
             for (tile, index), directions in zip(tasks, worked, strict=True):
                 if index == 0:
                     reference = directions
                 else:
                     distances[index - 1][tile] = self.distances(block, directions, reference)
-            maps.append(distances.cpu().numpy())
+            maps.append(distances.cpu().numpy() * active)
             if pooled:
                 sources, active = pooled, coarser
         return maps

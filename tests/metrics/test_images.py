@@ -4,16 +4,20 @@ import json
 
 import numpy as np
 import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from oracles import over, torchmetrics_scores
 from PIL import Image
 from scipy import ndimage
 from skimage.metrics import structural_similarity
 
 from ch_eval_addon.errors import InputError
-from ch_eval_addon.metrics import pixels
+from ch_eval_addon.metrics import lpips, pixels
 from ch_eval_addon.metrics.image import mean_scores, score_view
 from ch_eval_addon.metrics.view import View
 from ch_eval_addon.metrics.weights import backbone_file
+from ch_eval_addon.metrics.winograd import Convolution
 from ch_eval_addon.settings import BACKDROPS, Settings
 
 AGREEMENT = {"psnr": 1e-3, "ssim": 1e-4, "lpips": 1e-4}
@@ -46,13 +50,30 @@ def assert_as_torchmetrics(scores, reference, candidate, backdrop=1.0):
         ((301, 63), [(5, 5, 14), (296, 58, 20)], "grey"),
         ((47, 583), [(20, 300, 15)], "black"),
         ((275, 290), [(270, 140, 25)], "white"),
+        ((141, 303), [(70, 100, 75), (70, 250, 45)], "black"),
     ],
-    ids=["centred", "odd, in a corner", "smallest", "full frame", "two far pieces", "wide", "on the lower edge"],
+    ids=["centred", "odd, in a corner", "smallest", "full frame", "far pieces", "wide", "lower edge", "several tiles"],
 )
 def test_scores_equal_torchmetrics(size, places, backdrop):
     reference, candidate = discs(size, places, 0), discs(size, np.add(places, (2, -3, 1)), 1)
     (scores,) = score_view(reference, [candidate], Settings(backdrop=backdrop))
     assert_as_torchmetrics(scores, reference, candidate, BACKDROPS[backdrop])
+
+
+def test_the_convolutions_that_a_gpu_runs_equal_torchmetrics_too(monkeypatch):
+    monkeypatch.setattr(lpips._network("vgg", ""), "on_cpu", {})
+    reference, candidate = discs((61, 275), [(30, 250, 25)], 0), discs((61, 275), [(33, 20, 22)], 1)
+    assert_as_torchmetrics(score_view(reference, [candidate], Settings())[0], reference, candidate)
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.integers(0, 1000))
+def test_the_fast_convolution_equals_torchs_wherever_it_is_wanted(rows, columns, seed):
+    random = np.random.default_rng(seed)
+    x, weight, bias = (random.standard_normal(size, np.float32) for size in ((rows, columns, 64), (128, 64, 3, 3), 128))
+    wanted = random.random((rows, columns)) < 0.1
+    found = Convolution(weight, bias)(x, wanted.view(np.uint8), threaded=bool(seed % 2))
+    expected = torch.conv2d(*map(torch.tensor, (x.transpose(2, 0, 1), weight, bias)), padding=1).relu().permute(1, 2, 0)
+    assert found[wanted] == pytest.approx(expected.numpy()[wanted], abs=2e-3)  # of values that spread by 24
 
 
 def test_candidates_that_share_a_view_do_not_affect_each_other():
