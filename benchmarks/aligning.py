@@ -29,7 +29,7 @@ def run(scans, folder, seed):
         for number, (_, *pair, _) in enumerate(cases):
             np.savez(folder / f"{number}.npz", *(Index(s).sample(20_000, random, even=False).points for s in pair))
         (folder / "count").write_text(str(len(cases)))
-        theirs = peer("OPEN3D_PYTHON", "open3d_recipe.py", folder)
+        theirs = peer("OPEN3D_PYTHON", "open3d_recipe.py", folder)["cases"]
         counts, misses = np.zeros(7), []
         for (name, reference, candidate, true), other in zip(cases, theirs, strict=True):
             seconds, found = timed(align, reference, candidate)

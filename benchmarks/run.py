@@ -13,8 +13,19 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # The tests' oracles are peers too.
-PARTS = {"rendering": "BPY_PYTHON", "images": "", "geometry": "PYTORCH3D_PYTHON", "aligning": "OPEN3D_PYTHON"}
-PARTS |= {"photogrammetry": "", "reading": "", "large": ""}
+PARTS = {  # and the peers' Pythons that each needs
+    "job": ("BPY_PYTHON", "PYTORCH3D_PYTHON"),
+    "rendering": ("BPY_PYTHON",),
+    "scene": ("BPY_PYTHON",),
+    "images": (),
+    "distance": ("OPEN3D_PYTHON",),
+    "geometry": ("PYTORCH3D_PYTHON",),
+    "aligning": ("OPEN3D_PYTHON",),
+    "photogrammetry": (),
+    "reading": (),
+    "large": (),
+    "waits": ("BPY_PYTHON",),
+}
 MESHES = ("gltf", "obj", "ply", "stl")
 
 
@@ -31,8 +42,9 @@ def main():
     for part in parts:
         if part not in PARTS:
             parser.error(f"there is no part {part!r}")
-        if PARTS[part] and not os.environ.get(PARTS[part]):
-            parser.error(f"{part} needs its peer's Python in {PARTS[part]}")
+        for variable in PARTS[part]:
+            if not os.environ.get(variable):
+                parser.error(f"{part} needs its peer's Python in {variable}")
     files = sorted(path for path in arguments.scans.rglob("*") if READERS.get(path.suffix.lower()) in MESHES)
     if not files:
         parser.error(f"{arguments.scans} holds no scan")

@@ -42,4 +42,4 @@ def align(reference, candidate):
 folder = Path(sys.argv[1])
 open3d.utility.random.seed(0)
 found = [align(*np.load(folder / f"{number}.npz").values()) for number in range(int((folder / "count").read_text()))]
-(folder / "peer.json").write_text(json.dumps(found))
+(folder / "peer.json").write_text(json.dumps({"cases": found}))

@@ -1,0 +1,37 @@
+"""Signed distances from a bent copy's vertices to a mesh, from PLY files, beside CloudCompare's C2M and Open3D's
+unsigned ones. Seconds, without each program's start."""
+
+import numpy as np
+from common import agree, of_about, peer, quartered, row, timed
+from distortions import warped
+from oracles import cloudcompare_c2m, write_plain_ply
+
+from ch_eval_addon.sample import vase
+from ch_eval_addon.surface.formats import read_surface
+from ch_eval_addon.surface.index import Index
+
+
+def signed(points, mesh):
+    return Index(read_surface(mesh)).signed(read_surface(points).vertices)[1]
+
+
+def run(scans, folder, seed):
+    random, files = np.random.default_rng(seed), (folder / "points.ply", folder / "mesh.ply")
+
+    def write(points, mesh):
+        write_plain_ply(files[0], points)
+        write_plain_ply(files[1], mesh.vertices, mesh.faces)
+
+    tiny = vase().subset(slice(100))
+    write(tiny.vertices, tiny)
+    signed(*files)
+    start = min(timed(cloudcompare_c2m, *files)[0] for _ in range(2))
+    row("scan", "points", "triangles", "ours", "CloudCompare", "ratio", "Open3D", "ratio", "SD gap", "mean gap")
+    for name, scan in of_about(scans, 100_000, 3).items():
+        for coarse, fine in ((quartered(scan), quartered(quartered(scan))), (scan, scan)):
+            write(warped(coarse, 0.005, random).vertices, fine)
+            (ours, found), (c2m, expected) = timed(signed, *files), timed(cloudcompare_c2m, *files)
+            other, c2m = peer("OPEN3D_PYTHON", "open3d_distance.py", folder), c2m - start
+            gaps = abs(found.std() / expected.std() - 1), abs(np.abs(found).mean() / other["mean"] - 1)
+            times = ours, c2m, c2m / ours, other["seconds"], other["seconds"] / ours
+            row(name, len(found), len(fine.faces), *times, *(agree("A distance", gap, 1e-3) for gap in gaps))
