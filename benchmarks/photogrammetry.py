@@ -1,5 +1,6 @@
 """Photogrammetry from 50 views at 1920x1080, beside pycolmap's default SfM alone and a hull with the same finish."""
 
+import json
 import os
 import sys
 import threading
@@ -9,10 +10,13 @@ import psutil
 from common import peer, row
 
 import ch_eval_addon
+from ch_eval_addon.methods import openmvs
 from ch_eval_addon.methods.finishing import MEGAPIXELS, TRIANGLES
 from ch_eval_addon.pipeline import execute
+from ch_eval_addon.pipeline.models import GENERATION
 from ch_eval_addon.progress import silent
 from ch_eval_addon.request import Request, Source
+from ch_eval_addon.settings import Settings
 from ch_eval_addon.surface.bundle import write_bundle
 
 CAPTURE = {"views": 55, "test_views": 5}
@@ -49,28 +53,42 @@ def watched(work, *arguments):
     return result, [f"{time.perf_counter() - start:.0f}", f"{sum(os.times()[2:4]) - cpu:.0f}", f"{max(peak) / 1e9:.1f}"]
 
 
+def has_openmvs():
+    try:
+        openmvs.check(Settings())
+    except ch_eval_addon.EvaluationError as error:
+        print(f"Without openmvs: {error}")
+        return False
+    return True
+
+
+def quality(reference, meshes, out, settings, diagonal):
+    (made,) = ch_eval_addon.compare(reference, meshes, out=out, **settings).candidates
+    scores = made.geometry_visible.f_score, made.image.mask_iou, 100 * made.geometry.rms / diagonal
+    return [f"{score:.4f}" for score in (*scores, made.image.lpips_masked)]
+
+
 def run(scans, folder, seed):
+    """openmvs gets the first scan, if it is installed. PHOTOGRAMMETRY_SCORES=no leaves out the scores and the hull."""
     os.environ.setdefault("PYCOLMAP_PYTHON", sys.executable)
-    methods = ["photogrammetry", "hull", *(["openmvs"] if os.environ.get("OPENMVS_BIN") else [])]
-    row("", "seconds", "CPU seconds", "peak GB", "registered", "F visible", "mask IoU", "RMS %", "LPIPS masked")
-    for name in chosen(scans):
+    names, scored = chosen(scans), os.environ.get("PHOTOGRAMMETRY_SCORES") != "no"
+    with_openmvs = names[: has_openmvs()]
+    columns = "F visible", "mask IoU", "RMS %", "LPIPS masked"
+    row("", "seconds", "CPU seconds", "peak GB", "registered", *columns * scored)
+    for name in names:
         reference, out, settings = folder / f"{name}.npz", folder / name, CAPTURE | {"seed": seed}
         write_bundle(reference, scans[name])
         execute(Request(Source(reference), out, settings, train=True), silent)
         found, costs = watched(peer, "PYCOLMAP_PYTHON", "pycolmap_sfm.py", out)
         row(name)
         row("  pycolmap, SfM alone", *costs, found["registered"])
-        for method in methods:
+        for method in ["photogrammetry", *["hull"] * scored, *["openmvs"] * (name in with_openmvs)]:
             request = Request(Source(reference), out, settings | FINISH | {"method": method}, train=True, generate=True)
             try:
                 meshes, costs = watched(execute, request, silent)
             except ch_eval_addon.EvaluationError as error:
                 print(f"  {method}: {error}")
                 continue
-            (made,) = ch_eval_addon.compare(reference, meshes, out=out, **settings).candidates
-            registered, rms = (
-                made.generation["details"].get("registered", "-"),
-                made.geometry.rms / scans[name].diagonal,
-            )
-            scores = made.geometry_visible.f_score, made.image.mask_iou, 100 * rms, made.image.lpips_masked
-            row(f"  {method}", *costs, registered, *(f"{score:.4f}" for score in scores))
+            details = json.loads(meshes[0].with_name(GENERATION).read_bytes())["details"]
+            scores = quality(reference, meshes, out, settings, scans[name].diagonal) if scored else []
+            row(f"  {method}", *costs, details.get("registered", "-"), *scores)

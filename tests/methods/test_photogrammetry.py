@@ -1,7 +1,11 @@
 import json
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 import trimesh
@@ -13,7 +17,8 @@ from ch_eval_addon.cli import main
 from ch_eval_addon.errors import EvaluationError, InputError
 from ch_eval_addon.methods.photogrammetry import placing
 from ch_eval_addon.methods.photogrammetry.depth import partners_of
-from ch_eval_addon.methods.photogrammetry.features import Features, detect, match
+from ch_eval_addon.methods.photogrammetry.features import detect, match
+from ch_eval_addon.methods.photogrammetry.outlines import disagreement, outline
 from ch_eval_addon.methods.photogrammetry.pairs import PARTNERS, likely_pairs
 from ch_eval_addon.settings import Settings
 from ch_eval_addon.views.cameras import place_rig
@@ -57,7 +62,8 @@ def test_the_result_says_how_it_was_placed(results):
     assert candidate.alignment.method == "cameras" and candidate.alignment.scale_fitted
     assert candidate.alignment.cameras["matched"] == 30
     assert 0 < candidate.alignment.cameras["relative_residual"] < 0.005
-    assert "Placed by 30 cameras" in (results.folder / "report.html").read_text(encoding="utf-8")
+    report = (results.folder / "report.html").read_text(encoding="utf-8")
+    assert "Placed by 30 cameras" in report and "registered: 30" in report
 
 
 def test_another_finish_reuses_what_came_before_it(ball, results, tmp_path):
@@ -77,6 +83,12 @@ def test_a_second_run_on_one_thread_gives_the_same_file(ball, results, tmp_path,
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     (again,) = generated(ball, tmp_path, **JOB)
     assert again.read_bytes() == (results.folder / again.relative_to(tmp_path)).read_bytes()
+
+
+def test_twelve_views_sixty_degrees_apart_all_register(ball, tmp_path):
+    (mesh,) = generated(ball, tmp_path, **JOB | {"views": 14})
+    assert json.loads(mesh.with_name("generation.json").read_bytes())["details"]["registered"] == 12
+    assert np.median(radial_errors(mesh)) < 0.01  # a pixel
 
 
 def test_known_poses_need_no_fit_and_nothing_is_made_up_where_no_camera_looks(ball, tmp_path):
@@ -128,8 +140,6 @@ def test_a_model_folded_onto_its_other_side_is_refused():
 
 
 def test_features_follow_a_shift_and_a_half_turn_to_a_fraction_of_a_pixel():
-    import cv2
-
     first, second = np.zeros((2, 200, 300, 4), np.uint8)
     first[20:149, 30:159] = cv2.resize(np.random.default_rng(0).integers(0, 256, (20, 20, 1), "u1"), (129, 129))[
         ..., None
@@ -142,6 +152,38 @@ def test_features_follow_a_shift_and_a_half_turn_to_a_fraction_of_a_pixel():
     np.testing.assert_allclose(np.median(a.pixels[pairs[:, 0]] + b.pixels[pairs[:, 1]], axis=0), [300, 200], atol=0.05)
 
 
+def test_slanted_features_match_a_surface_turned_by_sixty_degrees():
+    flat = np.full((200, 200, 4), 255, np.uint8)
+    flat[..., :3] = cv2.resize(np.random.default_rng(0).integers(0, 256, (40, 40, 1), "u1"), (200, 200))[..., None]
+    views = flat, cv2.resize(flat, (100, 200), interpolation=cv2.INTER_AREA)
+
+    def right(slanted):
+        a, b = (detect(view, slanted=slanted) for view in views)
+        here, there = match(a, b).T
+        return np.linalg.norm(a.pixels[here] * [0.5, 1] - b.pixels[there], axis=1) < 1
+
+    assert right(True).mean() > 0.9 and right(True).sum() > max(100, 3 * right(False).sum())
+
+
+def test_outlines_agree_between_true_cameras_and_betray_a_turned_one():
+    corners = np.random.default_rng(0).uniform(-1, 1, (20, 3)) * [0.2, 0.3, 0.8]
+    views = []
+    for camera in rig(views=13, test_views=1):
+        alpha = np.zeros((camera.height, camera.width), np.uint8)
+        cv2.fillConvexPoly(alpha, cv2.convexHull(camera.project(corners)[0].astype(np.int32)), 255)
+        views.append((camera, outline(alpha)))
+    gaps = np.array([disagreement(views[0], other) for other in views[1:]])
+    assert np.isfinite(gaps).sum() >= 9 and gaps[np.isfinite(gaps)].max() < 0.01  # a few of some 400 pixels
+    turned = replace(views[0][0], to_world=views[0][0].to_world[:, [1, 0, 2, 3]] * [1, -1, 1, 1]), views[0][1]
+    assert np.median([disagreement(turned, other) for other in views[1:]]) > 0.1
+    assert np.isnan(disagreement(views[0], (views[1][0], outline(np.full((9, 9), 255, np.uint8)))))
+
+
+def test_a_png_can_be_written_once_pycolmap_is_loaded():
+    code = "import ch_eval_addon.methods.colmap, cv2, numpy; cv2.imencode('.png', numpy.zeros((99, 99, 3), 'u1'))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
 def test_the_papers_capture_is_matched_in_linear_time():
     cameras = rig(views=1000, test_views=300, resolution="3840x2160", lens=46.89)
     assert len(cameras) == 700
@@ -150,7 +192,7 @@ def test_the_papers_capture_is_matched_in_linear_time():
     random = np.random.default_rng(0)
     landmarks, codes = Rotation.random(1000, rng=random).apply([0, 0, 1]), random.integers(0, 90, (1000, 128), "u1")
     directions = np.array([camera.to_world[:3, 2] for camera in cameras])
-    features = [Features(np.zeros((0, 2)), codes[landmarks @ direction > 0.8]) for direction in directions]
+    features = [SimpleNamespace(codes=codes[landmarks @ direction > 0.8]) for direction in directions]
     pairs = np.array(likely_pairs(features, 0))
     assert len(pairs) <= PARTNERS * 700 and len(np.unique(pairs)) == 700
     assert (directions[pairs[:, 0]] * directions[pairs[:, 1]]).sum(axis=1).min() > np.cos(np.radians(30))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...surface.formats import read_surface
+from ...surface.formats import read_mesh
 from ...surface.formats.ply import write_ply
 from ...surface.model import Surface
 from ...views.cameras import Camera
@@ -18,7 +18,7 @@ def write_bare(path: Path, surface: Surface) -> None:
 
 
 def read_bare(path: Path, label: str = "") -> Surface:
-    surface = read_surface(path, label)
+    surface = read_mesh(path, label)
     return Surface(surface.vertices, surface.faces)
 
 

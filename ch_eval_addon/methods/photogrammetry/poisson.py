@@ -8,7 +8,7 @@ from pykdtree.kdtree import KDTree
 
 from ...arrays import Array, bounds_of, dot_rows, unit
 from ...errors import EvaluationError, InputError
-from ...surface.formats import read_surface
+from ...surface.formats import read_mesh
 from ...surface.index import Index
 from ...surface.model import Surface
 from ...surface.topology import pieces
@@ -35,7 +35,7 @@ def mesh_through(cloud: Cloud, cameras: list[Camera], folder: Path) -> Surface:
     options = pycolmap.PoissonMeshingOptions(depth=depth, point_weight=4.0, trim=0.0, color=False, num_threads=1)
     pycolmap.poisson_meshing(source, target, options)
     try:
-        made = read_surface(target, "The Poisson surface")
+        made = read_mesh(target, "The Poisson surface")
     except InputError as error:
         raise EvaluationError(f"{error}. Too few points were matched; use more views or a higher resolution") from None
     return _trimmed(Surface(made.vertices, made.faces), cloud, cameras[:_OUTLINES])
