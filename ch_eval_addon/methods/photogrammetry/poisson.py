@@ -47,7 +47,9 @@ def _trimmed(surface: Surface, cloud: Cloud, cameras: list[Camera]) -> Surface:
     supported = KDTree(cloud.points).query(surface.vertices)[0] < _NEAR * cloud.spacing
     kept = supported.copy()
     kept[~supported] = _in_view(surface, np.flatnonzero(~supported), cameras)
-    keep = kept[faces].any(axis=1)
+    # Far from the points the faces are large, and one of those would reach deep into the unseen.
+    small = np.ptp(surface.vertices[faces], axis=1).max(axis=1) < _NEAR * cloud.spacing
+    keep = np.where(small, kept[faces].any(axis=1), kept[faces].all(axis=1))
     labels = pieces(faces[keep], len(surface.vertices))
     support = np.bincount(labels, supported[faces[keep]].all(axis=1), minlength=1)
     keep[keep] = support[labels] > 0.002 * support.sum()
