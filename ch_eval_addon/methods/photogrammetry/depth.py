@@ -165,7 +165,7 @@ def _pictures(camera: Camera, rgba: Array, scales: list[float]) -> list[Picture]
     pictures = []
     for scale in scales:
         margin = int(np.ceil(_BORDER / scale)) + 4
-        padded = cv2.copyMakeBorder(both, *[margin] * 4, cv2.BORDER_CONSTANT)
+        padded = cv2.copyMakeBorder(both, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
         sharp = cv2.resize(padded, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         soft = cv2.GaussianBlur(sharp, (0, 0), 0.7)  # A patch reads every other pixel.
         centre = (np.array([camera.width / 2 - left, camera.height / 2 - top]) + margin) * scale - 0.5

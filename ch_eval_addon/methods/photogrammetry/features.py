@@ -48,7 +48,7 @@ def detect(rgba: Array, *, slanted: bool = False) -> Features:
 def _sift(grey: Array, mask: Array, most: int) -> tuple[Array, Array]:
     """Positions in array indices, and codes."""
     # The low threshold finds the grain of marble. Without the precise upscale, positions are a quarter pixel off.
-    sift = cv2.SIFT_create(contrastThreshold=0.008, edgeThreshold=16, sigma=1.3, enable_precise_upscale=True)
+    sift = cv2.SIFT.create(contrastThreshold=0.008, edgeThreshold=16, sigma=1.3, enable_precise_upscale=True)
     found, histograms = sift.detectAndCompute(grey, mask)
     if not found:
         return np.zeros((0, 2)), np.zeros((0, 128), np.uint8)

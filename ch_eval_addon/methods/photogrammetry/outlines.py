@@ -35,4 +35,4 @@ def disagreement(first: tuple[Camera, Array], second: tuple[Camera, Array]) -> f
         if np.ptp(angles) > np.pi / 2:  # The line between the cameras runs through the object, or near it.
             return np.inf
         spans.append([angles.min(), angles.max()])
-    return float(np.abs(np.subtract(*spans)).max() / max(np.ptp(spans), 1e-9))
+    return float(np.abs(np.diff(spans, axis=0)).max() / max(np.ptp(spans), 1e-9))

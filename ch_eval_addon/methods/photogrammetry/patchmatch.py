@@ -114,6 +114,7 @@ def sweep(
     views, step = len(warps), _STEP / lens[0]
     values, weights, found = np.empty(_SAMPLES), np.empty(_SAMPLES), np.empty(views)
     judges, counts = np.empty((rows, columns, views), np.uint8), np.zeros((rows, columns), np.uint8)
+    best: float
     for turn in range(passes):
         way = 1 if turn % 2 == 0 else -1
         for node in range(rows * columns):

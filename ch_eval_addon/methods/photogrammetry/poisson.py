@@ -29,7 +29,7 @@ def mesh_through(cloud: Cloud, cameras: list[Camera], folder: Path) -> Surface:
     # that until a cell is one spacing; finer cells would multiply the triangles and show nothing more.
     corners = box.mean(axis=0) + np.array([[-0.5], [0.5]]) * 2**depth * cloud.spacing / _ROOM
     table = np.block([[cloud.points, cloud.normals], [corners, np.zeros((2, 3))]])
-    rows = np.rec.fromarrays(table.T.astype("<f4"), names="x,y,z,nx,ny,nz")
+    rows = np.rec.fromarrays(table.T, dtype=[(name, "<f4") for name in ("x", "y", "z", "nx", "ny", "nz")])
     PlyData([PlyElement.describe(rows, "vertex")]).write(source)
     # COLMAP's own trimming can leave nothing, and with several threads the result differs from run to run.
     options = pycolmap.PoissonMeshingOptions(depth=depth, point_weight=4.0, trim=0.0, color=False, num_threads=1)

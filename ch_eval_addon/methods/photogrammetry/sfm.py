@@ -71,9 +71,12 @@ def _map_in_turn(database: Path, count: int, seed: int, progress: Progress) -> A
     options.mapper.abs_pose_max_error = 6.0
     options.mapper.filter_max_reproj_error = 2.0
     added = iter(counted(range(count), count, "Estimating the poses", progress))
-    return pycolmap.incremental_mapping(
-        database, database.parent, database.with_suffix(""), options, next_image_callback=lambda: next(added, None)
-    )
+
+    def count_one() -> None:
+        next(added, None)
+
+    models = database.with_suffix("")
+    return pycolmap.incremental_mapping(database, database.parent, models, options, next_image_callback=count_one)
 
 
 def _map_at_once(database: Path, count: int, seed: int, progress: Progress) -> Any:
