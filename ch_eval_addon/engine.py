@@ -26,7 +26,8 @@ def _convert(request: Json, folder: Path, progress: Progress) -> Json:
     from .surface.textures import with_portable_textures
 
     progress(f"Reading {Path(request['path']).name}", 0.0)
-    write_bundle(folder / "model.npz", with_portable_textures(read_surface(Path(request["path"]))))
+    surface = read_surface(Path(request["path"]), blender=request["blender"])
+    write_bundle(folder / "model.npz", with_portable_textures(surface))
     return {"bundle": str(folder / "model.npz")}
 
 

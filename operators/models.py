@@ -7,7 +7,9 @@ from bpy.props import StringProperty
 
 from ..ch_eval_addon.blender import heatmap, session
 from ..ch_eval_addon.blender.arrivals import add_candidate, imported
-from ..ch_eval_addon.blender.requests import absolute, chosen_reference
+from ..ch_eval_addon.blender.requests import absolute, chosen_reference, setting_values
+from ..ch_eval_addon.surface.formats import READERS
+from ..panels.preferences import preferences
 from .base import Browsing, Button, JobButton
 
 # mypy: disable-error-code="valid-type"
@@ -15,18 +17,19 @@ from .base import Browsing, Button, JobButton
 
 class Importing(Browsing):
     filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
-    filter_glob: StringProperty(default="*.glb;*.gltf;*.obj;*.ply;*.stl", options={"HIDDEN"})
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in READERS), options={"HIDDEN"})
     as_reference = False
 
     def act(self: Any, context: Any) -> None:
         path = absolute(self.filepath)
+        blender = setting_values(context.scene, preferences(context))["blender"]
         with session.job_folder() as folder:
             finish = partial(imported, name=path.stem, as_reference=self.as_reference)
-            self.engine(context, folder, "convert", finish, path=str(path))
+            self.engine(context, folder, "convert", finish, path=str(path), blender=blender)
 
 
 class CHEVAL_OT_import_reference(Importing, JobButton):
-    """Import a scan (GLB, glTF, OBJ, PLY or STL) and make it the reference"""
+    """Import a scan, as a mesh or a point cloud, and make it the reference"""
 
     bl_idname = "ch_eval.import_reference"
     bl_label = "Import reference"
@@ -34,7 +37,7 @@ class CHEVAL_OT_import_reference(Importing, JobButton):
 
 
 class CHEVAL_OT_import_candidate(Importing, JobButton):
-    """Import a model (GLB, glTF, OBJ, PLY or STL) and list it as a candidate"""
+    """Import a model and list it as a candidate"""
 
     bl_idname = "ch_eval.import_candidate"
     bl_label = "Import candidate"

@@ -13,7 +13,7 @@ from ..results import Results
 from ..surface.bundle import read_bundle
 from . import heatmap, rig, viewport
 from .mesh_in import surface_mesh
-from .mesh_out import ROUNDING, SHIFT, UNITLESS, shift_of
+from .mesh_out import ROUNDING, SHIFT, UNIT, UNITLESS, shift_of
 from .requests import chosen_reference, members
 
 
@@ -64,7 +64,7 @@ def add_candidate(scene: Any, obj: Any) -> None:
 
 def imported(scene: Any, result: dict[str, Any], *, name: str, as_reference: bool) -> str:
     surface, reference = read_bundle(Path(result["bundle"])), chosen_reference(scene)
-    shift = display_shift(surface.bounds)
+    shift, units = display_shift(surface.bounds), scene.unit_settings
     shared = None if as_reference or reference is None else shift_of(members(reference))
     if shared is not None and not display_shift(surface.bounds - shared).any():
         shift = shared  # It lies near the reference, so the same shift keeps the two together.
@@ -72,8 +72,10 @@ def imported(scene: Any, result: dict[str, Any], *, name: str, as_reference: boo
     obj[SHIFT], obj[ROUNDING] = shift.tolist(), surface.rounding
     if surface.metres_per_unit is None:
         obj[UNITLESS] = True
-    elif scene.unit_settings.system != "NONE" and not shift.any():
-        obj.scale = [surface.metres_per_unit / scene.unit_settings.scale_length] * 3
+    elif units.system != "NONE" and surface.metres_per_unit == 1 and not shift.any():
+        obj.scale = [1 / units.scale_length] * 3
+    elif units.system == "NONE" or surface.metres_per_unit != units.scale_length:
+        obj[UNIT] = surface.metres_per_unit  # Survey coordinates stay as written, so that they match other files'.
     scene.collection.objects.link(obj)
     if as_reference:
         scene.ch_eval.reference_kind, scene.ch_eval.reference = "OBJECT", obj

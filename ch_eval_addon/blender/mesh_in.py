@@ -88,6 +88,8 @@ def _material(name: str, source: Material, surface: Surface, images: dict[Textur
 def surface_mesh(name: str, surface: Surface, shift: Array) -> Any:
     """The surface less `shift`, with its own colours. Its textures have to be PNG or JPEG."""
     mesh = new_mesh(name, surface.vertices - shift, surface.faces)
+    if surface.is_cloud:
+        return mesh
     images = {texture: _image(texture) for texture in {m.texture for m in surface.materials} if texture}
     for material in surface.materials:
         mesh.materials.append(_material(name, material, surface, images))

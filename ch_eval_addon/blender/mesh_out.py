@@ -8,11 +8,12 @@ import numpy as np
 
 from ..arrays import Array, rounding_step, transform_points
 from ..errors import InputError
-from ..surface.model import Material, Surface, Texture, join
+from ..surface.model import Material, Surface, Texture, cloud, join
 from .shaders import BeyondUnlitError, Shading, material_of, shading_of
 
 SHIFT = "ch_eval_shift"  # on an imported object: what was taken from its coordinates to fit them into float32
 UNITLESS = "ch_eval_unitless"  # on an imported object whose file gave no unit
+UNIT = "ch_eval_metres_per_unit"  # on an imported object that keeps its file's unit, which is not the scene's
 ROUNDING = "ch_eval_rounding"  # on an imported object: the step to which its file had rounded its coordinates
 
 
@@ -50,14 +51,31 @@ def _meshes(objects: Sequence[Any], depsgraph: Any) -> Iterator[tuple[Any, Any, 
             yield instance.object, instance.object.data, np.array(instance.matrix_world)
 
 
+def _cloud(objects: Sequence[Any], depsgraph: Any) -> Surface:
+    """The points of point cloud objects, and of meshes that have nothing but vertices."""
+    owners = set(objects)
+
+    def part(obj: Any, data: Any, matrix: Any) -> Surface:
+        stored = array_of(data.attributes["position"].data, "vector", 3)
+        step = max(rounding_step(stored), obj.get(ROUNDING, 0.0))
+        return cloud(stored.astype(np.float64), rounding=step).transformed(np.array(matrix))
+
+    parts = [part(*each) for each in _meshes(objects, depsgraph) if len(each[1].vertices) and not len(each[1].edges)]
+    for each in depsgraph.object_instances:  # also a mesh that geometry nodes show as points
+        owner = (each.parent if each.is_instance else each.object).original
+        if each.object.type == "POINTCLOUD" and owner in owners and len(each.object.data.points):
+            parts.append(part(owner, each.object.data, each.matrix_world))
+    return join(parts)
+
+
 def world_vertices(objects: Sequence[Any], depsgraph: Any) -> Array:
-    """The vertices that faces use."""
+    """The vertices that faces use, or if there are no faces, the points."""
     parts = [np.zeros((0, 3))]
     for _, mesh, matrix in _meshes(objects, depsgraph):
         used = np.zeros(len(mesh.vertices), bool)
         used[array_of(mesh.loops, "vertex_index", 1, np.int32)] = True
         parts.append(transform_points(matrix, array_of(mesh.attributes["position"].data, "vector", 3)[used]))
-    return np.vstack(parts)
+    return np.vstack(parts) if any(map(len, parts)) else _cloud(objects, depsgraph).vertices
 
 
 class Exporter:
@@ -73,8 +91,14 @@ class Exporter:
             if len(mesh.polygons):
                 matrix[:3, 3] += shift
                 parts.append(self._part(obj, mesh).transformed(matrix))
+        if not parts:
+            points = _cloud(objects, self._depsgraph)
+            parts.append(replace(points, vertices=points.vertices + shift))
         known = units.system != "NONE" and not any(UNITLESS in obj for obj in objects)
-        return replace(join(parts), metres_per_unit=float(f"{units.scale_length:.7g}") if known else None)
+        unit = next(
+            (obj[UNIT] for obj in objects if UNIT in obj), float(f"{units.scale_length:.7g}") if known else None
+        )
+        return replace(join(parts), metres_per_unit=unit)
 
     def _shading(self, material: Any, mesh: Any) -> Shading:
         if material is None:  # A scan imported from PLY has colours but no material.

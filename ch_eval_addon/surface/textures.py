@@ -1,76 +1,81 @@
-"""Finding and decoding the images that models name."""
+"""Decoding the images that models name."""
 
 import contextlib
 import io
+import math
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageCms, UnidentifiedImageError
 
 from ..arrays import Array, linear_to_srgb
 from ..errors import InputError
+from .limits import TEXELS, TEXTURE_SIDE
 from .model import Surface, Texture
 
 # Pillow's guard against huge images stops below the 16k textures that surveys deliver.
-Image.MAX_IMAGE_PIXELS = 32_768**2 // 2
+Image.MAX_IMAGE_PIXELS = TEXTURE_SIDE**2
 _FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "TGA", "PPM", "GIF")
-
-
-def find_beside(model: Path, name: str) -> Path | None:
-    """The file that `model` calls `name`, allowing for backslashes, letter case and a folder that has moved."""
-    written = PureWindowsPath(name.strip().strip('"'))
-    if not written.drive and written.root and Path(written.as_posix()).is_file():
-        return Path(written.as_posix())
-    parts = written.parts[1:] if written.anchor else written.parts
-    for start in range(len(parts)):
-        path = model.parent
-        for part in parts[start:]:
-            if not (path / part).exists() and path.is_dir():
-                part = next((e.name for e in sorted(path.iterdir()) if e.name.casefold() == part.casefold()), part)
-            path /= part
-        if path.is_file():
-            return path
-    return None
-
-
-def texture_beside(model: Path, name: str) -> Texture | None:
-    path = find_beside(model, name)
-    return Texture(path.name, path.read_bytes()) if path else None
-
-
-def missing(name: str) -> str:
-    """The `colour_fault` of a model whose texture or material file is not there."""
-    return f"{name}, which it names for its colour, is missing"
+_DENSEST = {"PNG": 8300, "JPEG": 1024, "BMP": 256, "TGA": 1024, "PPM": 8}  # the most pixels that one byte can hold
+_STRIP = 2**22  # pixels converted at a time
+_FROM_LINEAR = np.rint(linear_to_srgb(np.arange(256) / 255) * 255).astype(np.uint8)
 
 
 @contextlib.contextmanager
 def _opened(texture: Texture) -> Iterator[Image.Image]:
     try:
-        with Image.open(io.BytesIO(texture.data), formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"):  # about sizes, which are checked here, and about metadata
+            image = Image.open(io.BytesIO(texture.data), formats=_FORMATS)
+        with image:
+            width, height = image.size
+            if max(width, height) > TEXTURE_SIDE:
+                raise Image.DecompressionBombError
+            if width * height > _DENSEST.get(image.format or "", math.inf) * len(texture.data):
+                raise ValueError(f"it is too short for the {width} x {height} pixels that it declares")
             yield image
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "not an image in a known format" if isinstance(error, UnidentifiedImageError) else error
-        raise InputError(f"The texture {texture.name} cannot be read: {cause}") from None
+    except Exception as error:  # Decoders meet a damaged file with any kind of exception.
+        causes: dict[type, str] = {
+            UnidentifiedImageError: "not an image in a known format",
+            Image.DecompressionBombError: f"it is larger than the limit of {TEXTURE_SIDE:,} pixels a side",
+            MemoryError: "there is not enough memory for it",
+        }
+        raise InputError(f"The texture {texture.name} cannot be read: {causes.get(type(error), error)}") from None
 
 
 def check_textures(surface: Surface) -> None:
-    """Refuse a texture whose header cannot be read, without the cost of decoding the others."""
-    for texture in filter(None, (material.texture for material in surface.materials)):
-        with _opened(texture):
-            pass
+    """Refuse a texture whose header cannot be read or is past the limits, without the cost of decoding any."""
+    texels = 0
+    for texture in filter(None, dict.fromkeys(material.texture for material in surface.materials)):
+        with _opened(texture) as image:
+            texels += image.width * image.height
+    if texels > TEXELS:
+        raise InputError(f"its textures have {texels:,} pixels together, and the limit is {TEXELS:,}")
 
 
 def decode(texture: Texture) -> Array:
     with _opened(texture) as image:
-        if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip rather than scale
-            pixels = np.repeat(np.rint(np.asarray(image) / 257).astype(np.uint8)[..., None], 3, axis=2)
-        else:
-            pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))
-    if texture.linear:
-        return np.rint(linear_to_srgb(np.arange(256) / 255) * 255).astype(np.uint8)[pixels]
+        image.load()
+        # In strips, since converting a whole 16k image makes three more copies of a gigabyte each.
+        pixels, rows = np.empty((image.height, image.width, 3), np.uint8), _STRIP // image.width
+        for top in range(0, image.height, rows):
+            strip = _levels(image.crop((0, top, image.width, min(top + rows, image.height))))
+            pixels[top : top + rows] = _FROM_LINEAR[strip] if texture.linear else strip
     return pixels
+
+
+def _levels(image: Image.Image) -> Array:
+    """8-bit values, in three channels or in one."""
+    if image.mode == "F":
+        return np.rint(255 * linear_to_srgb(np.nan_to_num(image).clip(0, 1))).astype(np.uint8)[..., None]
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip rather than scale
+        return np.rint(np.asarray(image).clip(0, 65535) / 257).astype(np.uint8)[..., None]
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):  # Only it says what the inks look like.
+        screen = ImageCms.createProfile("sRGB")
+        return np.asarray(ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB"))
+    image.info.pop("transparency", None)
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def encode(name: str, pixels: Array) -> Texture:

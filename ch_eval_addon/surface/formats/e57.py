@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.parsers import expat
 
 import numpy as np
 
@@ -23,7 +24,7 @@ try:
 except ImportError:
     raise InputError("reading E57 needs the package pye57, which is not installed; or export it as LAZ") from None
 
-_CHUNK = 2**20
+_CHUNK, _PAGE = 2**20, 1024
 _AXES = {"cartesian": ("X", "Y", "Z"), "spherical": ("Range", "Azimuth", "Elevation")}
 
 
@@ -42,10 +43,25 @@ def decode(path: Path) -> Surface:
 
 
 def _check_header(path: Path) -> None:
+    size = path.stat().st_size
     with path.open("rb") as file:
-        signature, length = struct.unpack("<8s8xQ", file.read(24))
-    if signature == b"ASTM-E57" and length > path.stat().st_size:
-        raise InputError(f"the file is cut short: it has {path.stat().st_size} of its {length} bytes")
+        signature, length, start, count = struct.unpack("<8s8xQQQ", file.read(40))
+        if signature != b"ASTM-E57" or max(length, start + count) > size:
+            raise InputError("cut short, or not an E57 file")
+        file.seek(start - start % _PAGE)
+        pages = b"".join(file.read(_PAGE)[:-4] for _ in range(count // (_PAGE - 4) + 2))  # Each ends in a checksum.
+
+    # The library's XML parser would fetch a document type or a schema from any address that the file gives.
+    def refuse(*_: object) -> None:
+        raise InputError("its XML refers to an outside document, which an E57 file has no need of")
+
+    def check(name: str, attributes: dict[str, str]) -> None:
+        if any(key.lower().endswith("schemalocation") for key in attributes):
+            refuse()
+
+    parser = expat.ParserCreate()
+    parser.StartDoctypeDeclHandler, parser.StartElementHandler = refuse, check
+    parser.Parse(pages[start % _PAGE :][:count], True)
 
 
 def _chunks(file: Any, scan: Any) -> Iterator[tuple[Array, float]]:

@@ -1,7 +1,7 @@
 """glTF and GLB, turned from Y-up to Z-up.
 
-The file is JSON and typed arrays, read here with `json`, NumPy and DracoPy. Mesh libraries round the colour factor
-to 8 bits and pass over texture transforms, second UV sets, sparse data and missing images, all without a word.
+The file is JSON and typed arrays, read here with `json`, NumPy, DracoPy and meshopt. Mesh libraries round the colour
+factor to 8 bits and pass over texture transforms, second UV sets, sparse data and missing images, without a word.
 """
 
 import base64
@@ -9,6 +9,7 @@ import json
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -17,8 +18,10 @@ import numpy as np
 
 from ...arrays import Array, rounding_step
 from ...errors import InputError
+from ..beside import find_beside, missing
+from ..limits import check_size
 from ..model import Material, Surface, Texture, join
-from ..textures import find_beside, missing
+from .apart import read_apart
 
 Y_UP_TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 _TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -27,7 +30,16 @@ _WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 _NEAREST = 9728
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _DRACO = "KHR_draco_mesh_compression"
-_UNDERSTOOD = (_DRACO, "KHR_mesh_quantization", "KHR_texture_", "EXT_texture_", "KHR_materials_", "KHR_lights_")
+_MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+_UNDERSTOOD = (
+    _DRACO,
+    *_MESHOPT,
+    "KHR_mesh_quantization",
+    "KHR_texture_",
+    "EXT_texture_",
+    "KHR_materials_",
+    "KHR_lights_",
+)
 
 Json = dict[str, Any]
 
@@ -35,13 +47,14 @@ Json = dict[str, Any]
 def read(path: Path) -> Surface:
     document = _Document(path)
     tree = document.tree
-    if tree.get("scenes"):
-        roots = tree["scenes"][tree.get("scene", 0)].get("nodes", [])
-    else:
-        children = {child for node in tree.get("nodes", []) for child in node.get("children", [])}
-        roots = [index for index in range(len(tree.get("nodes", []))) if index not in children]
-    parts = [part for root in roots for part in document.parts(root, Y_UP_TO_Z_UP)]
-    return replace(join(parts), metres_per_unit=1.0)
+    holders = [*tree.get("bufferViews", []), *(each for mesh in tree.get("meshes", []) for each in mesh["primitives"])]
+    if any(name in holder.get("extensions", {}) for holder in holders for name in (_DRACO, *_MESHOPT)):
+        return read_apart(path, "gltf", document.size - path.stat().st_size)
+    return document.surface()
+
+
+def decode(path: Path) -> Surface:
+    return _Document(path).surface()
 
 
 class _Document:
@@ -49,6 +62,7 @@ class _Document:
         self.path = path
         data = memoryview(path.read_bytes())
         self._buffers: dict[int, memoryview] = {}
+        self._unpacked: dict[int, memoryview] = {}
         self._images: dict[int, Texture | None] = {}
         self._visited: set[int] = set()
         if bytes(data[:4]) == b"glTF":
@@ -63,14 +77,51 @@ class _Document:
             if not name.startswith(_UNDERSTOOD):
                 raise InputError(f"it needs the glTF extension {name}, which is not supported; export it without")
 
+    @cached_property
+    def size(self) -> int:
+        """The bytes in the file and in its data files."""
+        uris = {buffer.get("uri", "data:") for buffer in self.tree.get("buffers", [])}
+        files = {self._find(uri) for uri in uris if not uri.startswith("data:")}
+        return sum(file.stat().st_size for file in (self.path, *files) if file)
+
+    def surface(self) -> Surface:
+        tree = self.tree
+        if tree.get("scenes"):
+            roots = tree["scenes"][tree.get("scene", 0)].get("nodes", [])
+        else:
+            children = {child for node in tree.get("nodes", []) for child in node.get("children", [])}
+            roots = [index for index in range(len(tree.get("nodes", []))) if index not in children]
+        placed = [each for root in roots for each in self._placed(root, Y_UP_TO_Z_UP)]
+        triangles = points = 0
+        for primitive, _, _ in placed:
+            positions = primitive["attributes"]["POSITION"]
+            corners = tree["accessors"][primitive.get("indices", positions)]["count"]
+            triangles += corners // 3 if primitive.get("mode", _TRIANGLES) == _TRIANGLES else corners
+            points += tree["accessors"][positions]["count"]
+            check_size(triangles=triangles, points=points)
+        parts = [self._primitive(primitive, weights).transformed(matrix) for primitive, weights, matrix in placed]
+        return replace(join([part for part in parts if not part.is_cloud]), metres_per_unit=1.0)
+
+    def _find(self, uri: str) -> Path | None:
+        return find_beside(self.path, unquote(uri)) or find_beside(self.path, uri)
+
     def _fetch(self, uri: str) -> bytes | None:
         if uri.startswith("data:"):
             return base64.b64decode(uri.partition(",")[2])
-        found = find_beside(self.path, unquote(uri)) or find_beside(self.path, uri)
+        found = self._find(uri)
         return found.read_bytes() if found else None
 
     def _view(self, index: int) -> memoryview:
         view = self.tree["bufferViews"][index]
+        packed = next(filter(None, map(view.get("extensions", {}).get, _MESHOPT)), None)
+        if packed and index not in self._unpacked:
+            import meshopt
+
+            layout = packed["count"], packed["byteStride"], packed["mode"], packed.get("filter")
+            self._unpacked[index] = meshopt.decode_gltf_buffer(bytes(self._bytes(packed)), *layout).data.cast("B")
+        return self._unpacked[index] if packed else self._bytes(view)
+
+    def _bytes(self, view: Json) -> memoryview:
         if view["buffer"] not in self._buffers:
             uri = self.tree["buffers"][view["buffer"]].get("uri")
             data = self._embedded if uri is None else self._fetch(uri)
@@ -79,15 +130,17 @@ class _Document:
             self._buffers[view["buffer"]] = memoryview(data)
         start = view.get("byteOffset", 0)
         part = self._buffers[view["buffer"]][start : start + view["byteLength"]]
-        if len(part) < view["byteLength"]:
+        if len(part) != view["byteLength"] or start < 0:
             raise InputError("its data is cut short")
         return part
 
     def _rows(self, source: Json, component: int, count: int, width: int) -> Array:
         kind = np.dtype(_TYPES[component])
         stride = self.tree["bufferViews"][source["bufferView"]].get("byteStride") or width * kind.itemsize
-        data = self._view(source["bufferView"])
-        return np.ndarray((count, width), kind, data, source.get("byteOffset", 0), (stride, kind.itemsize))
+        data, start, row = self._view(source["bufferView"]), source.get("byteOffset", 0), width * kind.itemsize
+        if stride < row or start < 0 or not 0 < count <= (len(data) - start - row) // stride + 1:
+            raise InputError(f"its data does not hold the {count:,} values that it declares")
+        return np.ndarray((count, width), kind, data, start, (stride, kind.itemsize))
 
     def _accessor(self, index: int, decoded: Array | None = None) -> Array:
         spec = self.tree["accessors"][index]
@@ -96,6 +149,8 @@ class _Document:
             rows = decoded.astype(_TYPES[component], copy=False)  # DracoPy widens short integers.
         elif "bufferView" in spec:
             rows = self._rows(spec, component, spec["count"], width)
+        elif spec["count"] > 16 * self.size:  # Rows of zeros stand beside as many that are stored, if compressed.
+            raise InputError(f"it declares {spec['count']:,} values and holds none of them")
         else:
             rows = np.zeros((spec["count"], width), _TYPES[component])
         if sparse := spec.get("sparse"):
@@ -106,7 +161,8 @@ class _Document:
             return np.maximum(rows / np.iinfo(rows.dtype).max, -1)
         return rows
 
-    def parts(self, index: int, parent: Array) -> Iterator[Surface]:
+    def _placed(self, index: int, parent: Array) -> Iterator[tuple[Json, list[float], Array]]:
+        """Each primitive at or below a node, with its morph weights and its matrix."""
         if index in self._visited:
             raise InputError("its nodes do not form a tree")
         self._visited.add(index)
@@ -118,9 +174,9 @@ class _Document:
                 raise InputError("it has a skinned or instanced mesh; apply the pose or the instances and export again")
             for primitive in mesh["primitives"]:
                 if primitive.get("mode", _TRIANGLES) in (_TRIANGLES, _STRIP, _FAN):
-                    yield self._primitive(primitive, node.get("weights", mesh.get("weights", []))).transformed(matrix)
+                    yield primitive, node.get("weights", mesh.get("weights", [])), matrix
         for child in node.get("children", []):
-            yield from self.parts(child, matrix)
+            yield from self._placed(child, matrix)
 
     def _primitive(self, primitive: Json, weights: list[float]) -> Surface:
         decoded: dict[str, Array] = {}
@@ -145,11 +201,14 @@ class _Document:
         if faces is None:
             order = self._accessor(primitive["indices"])[:, 0] if "indices" in primitive else np.arange(len(vertices))
             faces = _triangles(order, primitive.get("mode", _TRIANGLES))
-        if faces.size and faces.max() >= len(vertices):
+        if faces.size and not 0 <= faces.min() <= faces.max() < len(vertices):
             raise InputError(f"a face refers to a vertex that is not among its {len(vertices)}")
         colours = attribute("COLOR_0")
-        corners = None if colours is None else colours[:, :3][faces]
-        surface = Surface(vertices, faces.astype(np.int32), colours=corners, rounding=rounding_step(stored))
+        corners = None if colours is None else colours[:, :3].astype(np.float32)[faces]
+        positions, step = self.tree["accessors"][primitive["attributes"]["POSITION"]], rounding_step(stored)
+        if (kind := np.dtype(_TYPES[positions["componentType"]])).kind != "f":
+            step = 1 / np.iinfo(kind).max if positions.get("normalized") else 1.0
+        surface = Surface(vertices, faces.astype(np.int32), colours=corners, rounding=step)
         if "material" not in primitive:
             return surface
 

@@ -1,10 +1,9 @@
 """Wavefront OBJ with its materials, textures and vertex colours.
 
-Its rows of numbers are read by NumPy. trimesh's reader resolves relative indices against the wrong vertex count,
-fans concave polygons and drops a missing texture, each without a word.
+trimesh's reader resolves relative indices against the wrong vertex count, fans concave polygons and drops a missing
+texture, each without a word.
 """
 
-import io
 import re
 from pathlib import Path
 
@@ -12,99 +11,69 @@ import numpy as np
 
 from ...arrays import Array, srgb_to_linear
 from ...errors import InputError
+from ..beside import find_beside, missing, texture_beside
 from ..model import Material, Surface, Texture
-from ..textures import find_beside, missing, texture_beside
+from .obj_rows import Rows, read_rows, statements
 from .polygons import triangulate
 
 _MAP_OPTION = re.compile(r"-(\w+)((?:\s+(?:on|off|[-+]?[\d.]+(?:e[-+]?\d+)?)(?=\s))*)\s+")
 
 
 def read(path: Path) -> Surface:
-    rows: dict[str, list[str]] = {"v": [], "vt": [], "f": [], "mtllib": [], "#MRGB": []}
-    switches = [(0, "")]  # the face at which each material begins
-    relative: dict[int, tuple[int, int]] = {}  # the counts of v and vt at each face that has negative indices
-    for keyword, rest in _statements(path):
-        if keyword in rows:
-            if keyword == "f" and "-" in rest:
-                relative[len(rows["f"])] = len(rows["v"]), len(rows["vt"])
-            rows[keyword].append(rest)
-        elif keyword == "usemtl":
-            switches.append((len(rows["f"]), rest))
-    if not rows["v"] or not rows["f"]:
+    rows = read_rows(path)
+    if not rows.sizes or not rows.vertices:
         raise InputError("it has no faces, and may be cut short")
-
-    vertices = _numbers(rows["v"], (0, 1, 2))
-    indices, sizes = _corners(rows["f"])
-    for face, start in zip(relative, (np.cumsum(sizes) - sizes)[list(relative)], strict=True):
-        own = indices[start : start + sizes[face]]
-        own += (own < 0) * (np.array(relative[face]) + 1)
+    vertices, indices, sizes = map(_joined, (rows.vertices, rows.corners, rows.sizes))
+    switches = rows.switches
     corners = indices[:, 0] - 1
     if corners.min() < 0 or corners.max() >= len(vertices):
         raise InputError(f"a face refers to a vertex that is not among its {len(vertices)}")
     triangles = triangulate(vertices, corners, sizes)
     faces = corners[triangles]
 
-    starts = [start for start, _ in switches]
-    used = np.repeat(np.arange(len(switches)), np.diff([*starts, len(sizes)]))
-    present, slots = np.unique(np.repeat(used, np.maximum(sizes - 2, 0)), return_inverse=True)
-    library = _Library(path, rows["mtllib"])
-    materials = [library.material(switches[index][1]) for index in present]
+    starts = np.append(0, np.cumsum(sizes - 2))[[start for start, _ in switches] + [len(sizes)]]
+    present = np.flatnonzero(np.diff(starts))
+    names = {name: slot for slot, name in enumerate(dict.fromkeys(switches[index][1] for index in present))}
+    slots = np.repeat(np.array([names[switches[index][1]] for index in present], np.int32), np.diff(starts)[present])
+    library = _Library(path, rows.libraries)
+    materials = [library.material(name) for name in names]
     textured = np.array([material.texture is not None for material in materials], bool)[slots]
     uvs = None
     if textured.any():
         mapped = indices[:, 1][triangles]
         if not mapped[textured].any():
             library.faults.append("it has a texture but no texture coordinates")
-        uvs = np.vstack([[0, 0], _numbers(rows["vt"], (0, 1))]).astype(np.float32)[mapped]
-        for slot, index in enumerate(present):
-            if (mapping := library.mappings.get(switches[index][1])) is not None:
+        table = _joined([np.zeros((1, 2), np.float32), *rows.uvs])
+        if not 0 <= mapped.min() <= mapped.max() < len(table):
+            raise InputError(f"a face refers to texture coordinates that are not among its {len(table) - 1}")
+        uvs = table[mapped]
+        for name, slot in names.items():
+            if (mapping := library.mappings.get(name)) is not None:
                 uvs[slots == slot] = uvs[slots == slot] * mapping[0] + mapping[1]
 
-    colours = _vertex_colours(rows)
-    if colours is None or textured.any():
+    colours = None if textured.any() else _vertex_colours(rows, len(vertices))
+    if colours is None:
         return Surface(vertices, faces, tuple(materials), slots, uvs, colour_fault="; ".join(library.faults))
     # Painted vertices are the whole colour; the material that exporters write beside them is a placeholder.
     return Surface(vertices, faces, colours=srgb_to_linear(colours).astype(np.float32)[faces])
 
 
-def _statements(path: Path) -> "map[tuple[str, str]]":
-    def split(line: str) -> tuple[str, str]:
-        keyword, _, rest = line.strip().partition(" ")
-        return keyword, rest.lstrip()
-
-    text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
-    return map(split, text.replace("\\\n", " ").replace("\t", " ").split("\n"))
+def _joined(blocks: list[Array]) -> Array:
+    """Empties `blocks`, to free their memory."""
+    whole = np.concatenate(blocks)
+    blocks.clear()
+    return whole
 
 
-def _numbers(lines: list[str], columns: tuple[int, ...]) -> Array:
-    if not lines:
-        return np.zeros((0, len(columns)))
-    try:
-        return np.loadtxt(lines, usecols=columns, ndmin=2)
-    except ValueError as error:
-        raise InputError(f"a vertex is cut short or is not made of numbers with decimal points: {error}") from None
-
-
-def _corners(lines: list[str]) -> tuple[Array, Array]:
-    """(k, 2) vertex and texture numbers of all corners, 0 where there is none, and each polygon's size."""
-    text = "\n".join(lines)
-    if "#" in text:
-        text = re.sub(r"#.*", "", text)
-    sizes = np.array([len(line.split()) for line in text.split("\n")])
-    if sizes.min() < 3:
-        raise InputError(f"face {int(sizes.argmin()) + 1} has fewer than three corners; the file may be cut short")
-    # A field of 0 added to every corner gives each of "v", "v/t", "v//n" and "v/t/n" at least two.
-    corners = "/0\n".join(text.replace("//", "/0/").split()) + "/0"
-    return np.loadtxt(io.StringIO(corners), np.int64, delimiter="/", usecols=(0, 1), ndmin=2), sizes
-
-
-def _vertex_colours(rows: dict[str, list[str]]) -> Array | None:
-    if rows["#MRGB"]:  # ZBrush's polypaint: a mask byte and three colour bytes per vertex, in hexadecimal
-        return np.frombuffer(bytes.fromhex("".join(rows["#MRGB"])), np.uint8).reshape(-1, 4)[:, 1:] / 255
-    if all(len(line.partition("#")[0].split()) < 6 for line in (rows["v"][0], rows["v"][-1])):
+def _vertex_colours(rows: Rows, count: int) -> Array | None:
+    if rows.polypaint:  # ZBrush's: a mask byte and three colour bytes per vertex, in hexadecimal
+        return np.frombuffer(bytes.fromhex("".join(rows.polypaint)), np.uint8).reshape(-1, 4)[:, 1:] / 255
+    if not rows.colours:
         return None
-    colours = _numbers([line.partition("#")[0] + " 1 1 1" for line in rows["v"]], (3, 4, 5))
-    return colours / 255 if colours.max() > 1.5 else colours
+    colours = np.full((count, 3), np.nan, np.float32)
+    for start, block in rows.colours.items():
+        colours[start : start + len(block)] = block
+    return np.nan_to_num(colours / np.float32(255 if (colours > 1.5).any() else 1), nan=1)
 
 
 class _Library:
@@ -124,7 +93,7 @@ class _Library:
                 self._lost.append(line)
             for path in filter(None, found):
                 entry: dict[str, str] = {}
-                for keyword, rest in _statements(path):
+                for keyword, rest in statements(path.read_bytes()):
                     if keyword == "newmtl":
                         entry = {}
                         self._entries[rest] = path, entry

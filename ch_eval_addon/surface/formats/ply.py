@@ -1,4 +1,4 @@
-"""PLY in any encoding, with vertex colours, face colours or textures."""
+"""PLY in any encoding, with vertex colours, face colours or textures; a point cloud if it has no faces."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,10 +8,11 @@ import numpy as np
 from plyfile import PlyData, PlyElement
 
 from ...arrays import Array, bounds_of, display_shift, rounding_step, srgb_to_linear
+from ...errors import InputError
+from ..beside import missing, texture_beside
 from ..model import Material, Surface, cloud, join
-from ..textures import missing, texture_beside
 from .ply_tables import read_tables
-from .polygons import triangulate
+from .polygons import triangulate, unstrip
 
 _CORNERS = ("vertex_indices", "vertex_index")
 _COLOURS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
@@ -22,22 +23,32 @@ def read(path: Path) -> Surface:
     tables, comments = read_tables(path)
     if not len(points := tables.get("vertex", np.zeros(0))):
         return join([])
-    vertices = np.stack([points[axis] for axis in "xyz"], axis=1).astype(np.float64)
-    if not len(rows := tables.get("face", np.zeros(0))):
-        return cloud(vertices, rounding=max(rounding_step(np.nan_to_num(points[axis])) for axis in "xyz"))
-    listed = rows.dtype.names or ()
-    corners, sizes = _flattened(rows[next(name for name in _CORNERS if name in listed)])
-    triangles = triangulate(vertices, corners, sizes)
+    vertices = np.stack([points[axis] for axis in "xyz"], axis=1, dtype=np.float64)
+    step = max(rounding_step(np.nan_to_num(points[axis])) for axis in "xyz")
+    if len(rows := tables.get("face", np.zeros(0))):
+        corners, sizes = _flattened(rows[next(name for name in _CORNERS if name in (rows.dtype.names or ()))])
+    elif len(strips := tables.get("tristrips", np.zeros(0))):
+        corners, sizes = _flattened(strips["vertex_indices"])
+        corners = unstrip(np.insert(corners.astype(np.int64), np.cumsum(sizes), -1)).ravel()
+        sizes = np.full(len(corners) // 3, 3)
+    else:
+        return cloud(vertices, rounding=step)
+    if sizes.max(initial=0) < 3:
+        raise InputError("none of its faces has three corners")
+    if corners.dtype.kind == "f" or not 0 <= corners.min() <= corners.max() < len(vertices):
+        raise InputError(f"a face refers to a vertex that is not among its {len(vertices)}")
+    listed, triangles = rows.dtype.names or (), triangulate(vertices, corners, sizes)
     faces = corners[triangles]
-    surface = Surface(vertices, faces, rounding=max(rounding_step(points[axis]) for axis in "xyz"))
-    if not faces.size or faces.min() < 0 or faces.max() >= len(vertices):
-        return surface
-    polygon = np.repeat(np.arange(len(sizes)), np.maximum(sizes - 2, 0))
+    surface = Surface(vertices, faces, rounding=step)
+    polygon = np.repeat(np.arange(len(sizes), dtype=np.int32), np.maximum(sizes - 2, 0))
 
     names = [line.split(None, 1)[1].strip() for line in comments if line.lower().startswith("texturefile ")]
     uvs = None
     if names and "texcoord" in listed:
-        uvs = _flattened(rows["texcoord"])[0].reshape(len(corners), 2)[triangles]
+        mapped, counts = _flattened(rows["texcoord"])
+        uvs = np.zeros((len(corners), 2), np.float32)  # A face with no texture may have no coordinates.
+        uvs[np.repeat(counts > 0, sizes) if not counts.all() else np.s_[:]] = mapped.reshape(-1, 2)
+        uvs = uvs[triangles]
     elif names and (columns := _columns(points, _UVS)) is not None:
         uvs = columns[faces]
     if uvs is not None:

@@ -1,5 +1,6 @@
 """Cutting polygons into triangles."""
 
+import mapbox_earcut
 import numpy as np
 
 from ...arrays import Array, dot_rows
@@ -7,6 +8,9 @@ from ...arrays import Array, dot_rows
 
 def triangulate(vertices: Array, corners: Array, sizes: Array) -> Array:
     """(m, 3) positions in `corners`, the vertex numbers of polygons with `sizes` corners each, end to end."""
+    if (sizes == 3).all():
+        return np.arange(len(corners), dtype=np.int32).reshape(-1, 3)
+    sizes = sizes.astype(np.int64)
     starts = np.cumsum(sizes) - sizes
     counts = np.maximum(sizes - 2, 0)
     firsts = np.cumsum(counts) - counts
@@ -19,24 +23,26 @@ def triangulate(vertices: Array, corners: Array, sizes: Array) -> Array:
     a, b, c = (vertices[corners[triangles[:, index]]] for index in range(3))
     normals = np.cross(b - a, c - a)
     totals = np.stack([np.bincount(polygon, column, len(sizes)) for column in normals.T], axis=1)
-    for index in np.unique(polygon[dot_rows(normals, totals[polygon]) < 0]):
+    facing = dot_rows(normals, totals[polygon])
+    for index in np.unique(polygon[(facing < 0) & np.isfinite(facing)]):
         ring = vertices[corners[starts[index] : starts[index] + sizes[index]]]
         triangles[firsts[index] : firsts[index] + counts[index]] = starts[index] + _clip_ears(ring, totals[index])
     return triangles
 
 
 def _clip_ears(ring: Array, normal: Array) -> Array:
-    left, triangles = list(range(len(ring))), []
+    """As many triangles as a fan has, facing along `normal`. Those that corners on a line leave over are collapsed."""
+    flat = np.delete(ring - ring[0], np.argmax(np.abs(normal)), axis=1)
+    found = mapbox_earcut.triangulate_float64(np.ascontiguousarray(flat), np.array([len(ring)], np.uint32))
+    triangles = np.zeros((len(ring) - 2, 3), np.int64)
+    triangles.flat[: len(found)] = found
+    a, b, c = ring[triangles.T]
+    return triangles if np.cross(b - a, c - a).sum(axis=0) @ normal >= 0 else triangles[:, ::-1]
 
-    def is_ear(at: int) -> bool:
-        ear = [left[at - 2], left[at - 1], left[at]]
-        a, b, c = ring[ear]
-        others = ring[[corner for corner in left if corner not in ear]]
-        inside = [np.cross(q - p, others - p) @ normal >= 0 for p, q in ((a, b), (b, c), (c, a))]
-        return bool(np.cross(b - a, c - a) @ normal > 0 and not np.all(inside, axis=0).any())
 
-    while len(left) > 3:
-        at = next(filter(is_ear, range(len(left))), 0)
-        triangles.append([left[at - 2], left[at - 1], left[at]])
-        del left[at - 1]
-    return np.array([*triangles, left])
+def unstrip(corners: Array) -> Array:
+    """(m, 3) vertex numbers of triangle strips, each of which ends in -1."""
+    at = np.arange(len(corners))
+    odd = (at - np.maximum.accumulate(np.where(corners < 0, at + 1, 0)))[:-2] % 2
+    triangles = corners[np.stack([at[:-2] + odd, at[:-2] + 1 - odd, at[2:]], axis=1)]
+    return triangles[triangles.min(axis=1) >= 0]
