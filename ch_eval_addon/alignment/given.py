@@ -2,6 +2,7 @@
 
 import json
 import struct
+import unicodedata
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -26,7 +27,7 @@ def read_matrix(path: Path) -> Array:
         raise InputError(f"{path}: {error.strerror}") from None
     except ValueError as error:
         raise InputError(f"{path}: a matrix file holds only numbers, as UTF-8 text ({error})") from None
-    if len(numbers) != 16 or not np.isfinite(numbers).all():
+    if len(numbers) != 16 or not (np.abs(numbers) < 1e15).all():
         raise InputError(f"{path}: a matrix is 16 finite numbers with decimal points, and this has {len(numbers)}")
     matrix = numbers.reshape(4, 4)
     if not np.allclose(matrix[3], [0, 0, 0, 1]):
@@ -52,11 +53,11 @@ def read_centres(path: Path) -> Centres:
         centres = {_stem(name): np.array(centre, np.float64).reshape(3) for name, centre in cameras}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, KeyError, IndexError, TypeError, struct.error) as error:
+    except (ValueError, KeyError, IndexError, TypeError, OverflowError, RecursionError, struct.error) as error:
         raise InputError(
             f"{path}: not a COLMAP, OpenMVG or NeRF camera file ({type(error).__name__}: {error})"
         ) from None
-    if not centres or not np.isfinite(list(centres.values())).all():
+    if not centres or not (np.abs(list(centres.values())) < 1e15).all():
         raise InputError(f"{path}: it holds no camera poses, or some that are not finite")
     if len(centres) < len(cameras):
         raise InputError(f"{path}: several of its images have the same name, so they cannot be matched")
@@ -64,7 +65,7 @@ def read_centres(path: Path) -> Centres:
 
 
 def _stem(name: str) -> str:
-    file = PureWindowsPath(name)
+    file = PureWindowsPath(unicodedata.normalize("NFC", name))  # macOS keeps an accent apart from its letter.
     return (file.stem if file.suffix[1:].isalpha() else file.name).casefold()
 
 

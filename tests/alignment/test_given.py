@@ -1,9 +1,11 @@
 """Matrix files, camera files, and the fit between two sets of cameras."""
 
 import json
+import unicodedata
 
 import numpy as np
 import pytest
+from deliveries import MUTATIONS, mutated
 from shapes import pose, write_cameras
 
 from ch_eval_addon.alignment.given import fit_cameras, read_centres, read_matrix
@@ -27,6 +29,34 @@ def test_each_format_gives_the_cameras_positions(tmp_path, kind):
     assert centres.pop("north wall") == pytest.approx([1, 2, 3])
     assert np.array([centres[name] for name in named(SCATTERED[:5])]) == pytest.approx(SCATTERED[:5])
     assert len(centres) == 5
+
+
+@pytest.mark.parametrize("kind", ["colmap text", "openmvg", "nerf"])
+def test_a_byte_order_mark_windows_line_ends_and_accents_change_nothing(tmp_path, kind):
+    clean = write_cameras(tmp_path, named(SCATTERED[:5]), kind)
+    text = clean.read_text().replace("view_00", unicodedata.normalize("NFD", "Façade")).replace("{", "{\n")
+    (tmp_path / "relevé").mkdir()
+    (saved := tmp_path / "relevé" / f"caméras{clean.suffix}").write_text(text, "utf-8-sig", newline="\r\n")
+    centres = read_centres(saved)
+    assert list(centres) == ["façade", *list(named(range(5)))[1:]]
+    assert np.array(list(centres.values())) == pytest.approx(SCATTERED[:5])
+
+
+@pytest.mark.parametrize("kind", ["colmap text", "colmap binary", "openmvg", "nerf", "matrix"])
+def test_a_mutated_file_gives_a_pose_or_a_refusal(tmp_path, kind):
+    if kind == "matrix":
+        np.savetxt(tmp_path / "matrix.txt", TRUE)
+    else:
+        write_cameras(tmp_path, named(SCATTERED[:5]), kind)
+    (path,) = tmp_path.rglob("*.*")
+    sound = path.read_bytes()
+    for seed in range(60 * MUTATIONS):
+        path.write_bytes(mutated(sound, np.random.default_rng(seed)))
+        try:
+            found = read_matrix(path) if kind == "matrix" else list(read_centres(path).values())
+            assert np.isfinite(found).all()
+        except InputError as error:
+            assert path.name in str(error)
 
 
 def test_cameras_are_matched_by_name_and_swapped_ones_are_rejected():

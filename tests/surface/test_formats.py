@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import trimesh
 from plyfile import PlyData, PlyElement
-from shapes import cube, painted, png
+from shapes import bust, cube, painted, png, write_obj
 
 from ch_eval_addon.errors import InputError
 from ch_eval_addon.surface.bundle import read_bundle, write_bundle
-from ch_eval_addon.surface.formats import read_surface
+from ch_eval_addon.surface.formats import obj_rows, read_surface
 from ch_eval_addon.surface.index import Index
 from ch_eval_addon.surface.model import Material, Texture
 from ch_eval_addon.surface.paint import Paint
@@ -62,6 +62,37 @@ def test_obj_materials_with_a_windows_path_spaces_and_options(tmp_path):
 def test_obj_vertex_colours_are_srgb(tmp_path, colour):
     surface = read_text(tmp_path / "a.obj", TRIANGLE.replace("\n", f" {colour}\n") + "f 1 2 3\n")
     assert face_colours(surface)[0] == pytest.approx([1, HALF_GREY, 0], abs=1e-5)
+
+
+def test_an_obj_is_the_same_across_blocks(tmp_path, monkeypatch):
+    head = painted(bust(1))
+    text = write_obj(tmp_path / "a.obj", head).read_text().replace("\nf ", "\n# C:\\scans\\\n  f \\\n")
+    monkeypatch.setattr(obj_rows, "_BLOCK", 200)
+    surface = read_text(tmp_path / "a.obj", f"{text}f -1 -2 -42")
+    assert surface.vertices.tolist() == head.vertices.tolist()
+    assert surface.faces.tolist() == [*head.faces.tolist(), [41, 40, 0]]
+    assert surface.colours[:-1] == pytest.approx(head.colours, abs=1e-6)
+
+
+def test_a_polygon_of_thousands_of_corners_keeps_its_area_and_its_side(tmp_path):
+    count, turns = 4000, np.arange(4000) * 2 * np.pi / 4000
+    star = np.stack([np.cos(turns), -np.sin(turns), 0 * turns], axis=1) * (1 + np.arange(count) % 2)[:, None]
+    text = "".join(f"v {x} {y} {z}\n" for x, y, z in star) + "f " + " ".join(map(str, range(1, count + 1)))
+    index = Index(read_text(tmp_path / "a.obj", text))
+    assert index.area == pytest.approx(count * np.sin(turns[1]))
+    assert index.signed(np.array([[0.0, 0, -1]]))[1] == pytest.approx([1])
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_ply_triangle_strips(tmp_path, text):
+    points = np.array([(x, y, 0) for x in range(5) for y in (1, 0)], [(axis, "f4") for axis in "xyz"])
+    strips = np.empty(1, [("vertex_indices", object)])
+    strips[0] = (np.int32([0, 1, 2, 3, 4, -1, 4, 5, 6, 7, 8, 9]),)
+    tables = PlyElement.describe(points, "vertex"), PlyElement.describe(strips, "tristrips", {"vertex_indices": "i4"})
+    PlyData(tables, text=text).write(tmp_path / "a.ply")
+    index = Index(read_surface(tmp_path / "a.ply"))
+    assert index.area == pytest.approx(3.5)
+    assert index.sample(50, np.random.default_rng(0)).normals == pytest.approx(np.tile([0, 0, 1], (50, 1)))
 
 
 def write_ply(path, points, kind, **encoding):
@@ -157,6 +188,8 @@ def test_a_bundle_loses_nothing(tmp_path):
         ("formats/ply_texturefile_meshlab/laurana500.ply", 494, True),
         ("formats/ply_big_endian_screwdriver.ply", 13_574, False),
         ("formats/ply_vertex_colour_gargoyle.ply", 50_000, True),
+        ("formats/glb_draco_whale_cranium.glb", 100_000, False),
+        ("formats/glb_meshopt_quantized_venus.glb", 149_996, False),
         ("formats/stl_ascii_spider.stl", 1368, False),
     ],
 )

@@ -7,6 +7,7 @@ import DracoPy
 import numpy as np
 import pytest
 import trimesh
+from deliveries import write_packed_gltf
 from shapes import bust, png, square, write_glb
 
 from ch_eval_addon.errors import InputError
@@ -151,6 +152,18 @@ def test_draco(tmp_path):
     surface = file.read(tmp_path, primitive, extensionsRequired=["KHR_draco_mesh_compression"])
     assert len(surface.faces) == len(head.faces)
     assert Index(surface).nearest(head.vertices[:, [0, 2, 1]] * [1, -1, 1])[1].max() < 1e-5
+
+
+@pytest.mark.parametrize("packing", ["KHR_mesh_quantization", "EXT_meshopt_compression", "KHR_meshopt_compression"])
+def test_quantised_and_meshopt(tmp_path, packing):
+    head = bust(2)
+    surface, step = (
+        read_surface(write_packed_gltf(tmp_path / "a.gltf", head, packing)),
+        abs(head.vertices).max() / 32767,
+    )
+    assert surface.vertices == pytest.approx(head.vertices[:, [0, 2, 1]] * [1, -1, 1], abs=0.501 * step)
+    assert np.sort(surface.faces).tolist() == np.sort(head.faces).tolist()
+    assert (surface.rounding, surface.metres_per_unit) == (pytest.approx(step), 1)
 
 
 def test_a_glb_from_another_writer_and_one_that_is_cut_short(tmp_path):

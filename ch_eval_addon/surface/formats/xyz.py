@@ -22,7 +22,8 @@ _NAMES = (
     ("z", "elevation", "height", "altitude", "elev", "h"),
 )
 _DEGREES = {"lat", "latitude", "lon", "long", "longitude"}
-_NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?([.,]?\d(?:[\d.,]|[\s'](?=\d{3}(?!\d)))*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_GROUPED = re.compile(r"[.,].*[.,]|[\s']")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 # A line with no point on it: empty cells, a comment, or the count that begins each scan in a PTS file.
 _OTHER = re.compile(r'\n(?:[ \t,;"]*|[ \t]*(?:#(?![A-Z/]+[!?,;\t])|//).*|[ \t]*(\d+)[ \t,;]*)(?=\n)')
@@ -90,7 +91,8 @@ def _layout(lines: list[str]) -> _Layout:
     if "\0" in lines[0]:
         raise InputError("it is not UTF-8 text, and may be UTF-16; in a spreadsheet, save it as CSV UTF-8")
     rows = (at for at, line in enumerate(lines) if not line.lstrip().startswith(("#", "//")))
-    found = next(((at, mark) for at in rows for mark in (";", "\t", None, ",") if _numeric(lines[at], mark)), None)
+    marks = (";",) if sum(";" in line for line in lines) > len(lines) / 2 else ("\t", None, ",", ";")
+    found = next(((at, mark) for at in rows for mark in marks if _numeric(lines[at], mark)), None)
     if found is None:
         raise InputError("it has no row of three numbers that are set apart by spaces, tabs, commas or semicolons")
     first, delimiter = found
@@ -100,13 +102,15 @@ def _layout(lines: list[str]) -> _Layout:
         if _NUMBER.match(line.strip(' \t"')) and len(_cells(line, delimiter)) >= 2:
             raise InputError(f"line {lines.index(line) + 1} is neither a heading nor a point: {line[:80]!r}")
     columns, unit = _named_columns(above[-1] if above else "", delimiter, len(table[0]))
-    if not columns and len(table[0]) > 3 and _counts_up([row[0] for row in table]):
+    if not columns and len(table[0]) > 3 and _numbered(table):
         raise InputError("its first column may hold point numbers; add a first row that names the columns X, Y and Z")
     columns = columns or (0, 1, 2)
     commas = [cell for row in table for at, cell in enumerate(row) if at in columns and "," in cell]
-    grouped = next((cell for cell in commas if "." in cell or cell.count(",") > 1), None)
-    if grouped:
+    cells = (cell for row in table for at, cell in enumerate(row) if at in columns and _NUMBER.fullmatch(cell))
+    if grouped := next(filter(_GROUPED.search, cells), None):
         raise InputError(f"its numbers have thousands separators, as in {grouped}; save them without")
+    if delimiter == "," and not above and _split_decimals(table):
+        raise InputError("it seems to have decimal commas as well as commas between its columns; use semicolons")
     # Spreadsheets use semicolons where the comma is the decimal mark.
     if commas and delimiter != ";" and all(map(_THOUSANDS.fullmatch, commas)):
         raise InputError(f"the comma in {commas[0]} may mark decimals or thousands; save it with decimal points")
@@ -129,8 +133,17 @@ def _named_columns(heading: str, delimiter: str | None, width: int) -> tuple[tup
     return tuple(places), units.pop() if len(units) == 1 else None
 
 
-def _counts_up(cells: list[str]) -> bool:
-    return len(cells) > 2 and all(map(str.isdecimal, cells)) and bool((np.diff(np.array(cells, float)) > 0).all())
+def _numbered(table: list[list[str]]) -> bool:
+    """Whether the first column counts upwards, other than along one row of a grid."""
+    if len(table) < 3 or not all(row[0].isdecimal() for row in table) or len({row[1] for row in table}) == 1:
+        return False
+    return all(int(row[0]) < int(after[0]) for row, after in itertools.pairwise(table))
+
+
+def _split_decimals(table: list[list[str]]) -> bool:
+    """Whether rows such as 12,500,3,025,0,750 are three numbers: no whole number is written with a leading zero."""
+    whole = all(len(row) >= 6 and not any("." in cell for cell in row[:6]) for row in table)
+    return whole and any(re.fullmatch(r"0\d+", cell) for row in table for cell in row[1:6:2])
 
 
 def _first_fault(block: str, start: int, layout: _Layout) -> str:
