@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 
 from ..arrays import display_shift, rounding_step
+from ..background import serve_in_blender
 from ..errors import InputError
-from ..jobs import serve
 from ..progress import Progress
 from ..surface.beside import find_beside, missing
 from ..surface.bundle import write_bundle
@@ -82,6 +82,8 @@ def _surface(path: Path) -> Surface:
     surface = exporter.surface(objects, np.zeros(3) if shift is None else shift, context.scene.unit_settings)
     faults = [surface.colour_fault, *(f"only Blender can draw {material}" for material in exporter.beyond_unlit)]
     surface = replace(surface, colour_fault="; ".join(dict.fromkeys(filter(None, faults))))
+    if bpy.app.autoexec_fail:
+        surface = replace(surface, notes=(*surface.notes, "Its scripts and scripted drivers were not run."))
     if path.suffix.lower() == ".blend" or not len(surface.vertices):
         return surface
     step = max(surface.rounding, rounding_step(surface.bounds.astype(np.float32)))
@@ -107,4 +109,4 @@ def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str,
 
 
 if __name__ == "__main__":
-    serve(work)
+    serve_in_blender(work)

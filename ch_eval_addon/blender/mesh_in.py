@@ -18,8 +18,9 @@ def new_mesh(name: str, vertices: Array, faces: Array) -> Any:
     mesh.loops.add(faces.size)
     mesh.polygons.add(len(faces))
     mesh.attributes["position"].data.foreach_set("vector", vertices.astype(np.float32).ravel())
-    mesh.attributes[".corner_vert"].data.foreach_set("value", faces.astype(np.int32).ravel())
-    mesh.polygons.foreach_set("loop_start", np.arange(0, faces.size, faces.shape[1], dtype=np.int32))
+    if len(faces):
+        mesh.attributes[".corner_vert"].data.foreach_set("value", faces.astype(np.int32).ravel())
+        mesh.polygons.foreach_set("loop_start", np.arange(0, faces.size, faces.shape[1], dtype=np.int32))
     mesh.update(calc_edges=True)
     return mesh
 

@@ -35,8 +35,10 @@ def _run(name: str, command: list[str], path: Path, size: int, allowance: int, *
     size += path.stat().st_size
     request |= {"path": str(path.absolute()), "memory": allowance * MEMORY + MEMORY_PER_BYTE * size}
     with tempfile.TemporaryDirectory(prefix="ch-eval-", ignore_cleanup_errors=True) as temporary:
-        folder, quiet = Path(temporary), {"OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"}
-        job = Job(name, command, folder, request, log=folder / "log", environment=quiet)
+        folder = Path(temporary)
+        # Threads count against the cap on memory, and what a crash leaves behind goes with the folder.
+        variables = {"OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "8", "TMPDIR": temporary, "TEMP": temporary}
+        job = Job(name, command, folder, request, log=folder / "log", environment=variables)
         try:
             job.wait(timeout=allowance * SECONDS + SECONDS_PER_BYTE * size)
         except InputError:
