@@ -50,7 +50,7 @@ def written(folder, count):
         with_trimesh,
     )
     for name, packing in (("glTF, Draco", "KHR_draco_mesh_compression"), ("glTF, meshopt", "EXT_meshopt_compression")):
-        yield name, write_packed_gltf(folder / "a.gltf", Surface(vertices, faces), packing), "none", None
+        yield name, write_packed_gltf(folder / "a.gltf", Surface(vertices, faces), packing), "", None
     for name in ("LAS", "LAZ"):
         yield name, write_las(folder / f"a.{name.lower()}", points), "laspy", with_laspy
     yield "E57", write_e57(folder / "a.e57", (cartesian(points), None)), "pye57", with_pye57
@@ -63,5 +63,8 @@ def run(scans, folder, seed):
         read_surface(path)
     row("form", "ours", "peer", "its time", "ratio")
     for name, path, peer, read in written(folder, COUNT):
-        ours, theirs = timed(read_surface, path)[0], timed(read, path)[0] if read else np.nan
-        row(name, f"{ours:.2f}", peer, f"{theirs:.2f}", f"{theirs / ours:.1f}x")
+        ours, beside = timed(read_surface, path)[0], ()
+        if read:
+            theirs = timed(read, path)[0]
+            beside = peer, f"{theirs:.2f}", f"{theirs / ours:.1f}x"
+        row(name, f"{ours:.2f}", *beside)

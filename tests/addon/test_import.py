@@ -134,7 +134,7 @@ def test_a_cloud_in_survey_feet_is_scored_as_on_the_command_line(state, tmp_path
     engine("compare", tmp_path / "scan.csv", tmp_path / "model.obj", *options)
     for found in (results(state), json.loads((tmp_path / "cli/results.json").read_text())):
         assert found["reference"]["units"] == "ft"
-        assert abs(found["candidates"][0]["geometry"]["bias"]) == pytest.approx(0.002, abs=1e-6)
+        assert found["candidates"][0]["geometry"]["cloud_bias"] == pytest.approx(0.002, abs=1e-6)
 
 
 def test_bare_vertices_are_a_cloud_also_when_nodes_show_them_as_points(state, exported):

@@ -124,6 +124,16 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
         read_surface(path)
 
 
+def test_an_obj_that_is_cut_within_its_last_number_is_refused(tmp_path):
+    head = bust(3)
+    text = write_obj(tmp_path / "a.obj", head).read_text()
+    (tmp_path / "a.obj").write_text(text.rstrip())
+    assert len(read_surface(tmp_path / "a.obj").faces) == len(head.faces)
+    (tmp_path / "a.obj").write_text(text[: text.index("\n", text.index("\nf") + 5000) - 1])
+    with pytest.raises(InputError, match="cut short"):
+        read_surface(tmp_path / "a.obj")
+
+
 def declare(path, count):
     data = bytearray(path.read_bytes())
     if path.suffix == ".e57":

@@ -28,6 +28,7 @@ def read(path: Path) -> Surface:
     corners = indices[:, 0] - 1
     if corners.min() < 0 or corners.max() >= len(vertices):
         raise InputError(f"a face refers to a vertex that is not among its {len(vertices)}")
+    _check_ending(path, corners, len(vertices))
     triangles = triangulate(vertices, corners, sizes)
     faces = corners[triangles]
 
@@ -56,6 +57,20 @@ def read(path: Path) -> Surface:
         return Surface(vertices, faces, tuple(materials), slots, uvs, colour_fault="; ".join(library.faults))
     # Painted vertices are the whole colour; the material that exporters write beside them is a placeholder.
     return Surface(vertices, faces, colours=srgb_to_linear(colours).astype(np.float32)[faces])
+
+
+def _check_ending(path: Path, corners: Array, count: int) -> None:
+    """OBJ declares no size. But a large file that was cut stops within a line, and leaves vertices unused."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 256, 0))
+        last = re.split(rb"[\r\n]", file.read())[-1]
+    if count >= 500 and last.startswith((b"f", b"v")):
+        unused = count - np.count_nonzero(np.bincount(corners))
+        if unused > count / 100:
+            raise InputError(
+                f"it seems to be cut short: it stops within a line, and {unused:,} of its vertices are in no face. "
+                "If it is whole, end it with a line break"
+            )
 
 
 def _joined(blocks: list[Array]) -> Array:

@@ -56,9 +56,9 @@ def read(path: Path) -> Surface:
         counts += _OTHER.findall("\n" + "".join(itertools.islice(file, layout.headings)))
         line += layout.headings
         while block := file.read(_BLOCK) + file.readline(_BLOCK):
-            text = f"\n{block}\n"
-            counts += _OTHER.findall(text)
-            if (text := _OTHER.sub("", text)).strip():
+            pieces = _OTHER.split(f"\n{block}\n")
+            counts += pieces[1::2]
+            if (text := "".join(pieces[::2])).strip():
                 try:
                     parts.append(layout.numbers(text))
                 except ValueError:
