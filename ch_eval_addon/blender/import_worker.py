@@ -27,7 +27,8 @@ def _open(path: Path) -> None:
     operators: Any = bpy.ops.wm
     suffix = path.suffix.lower()
     operators.read_factory_settings(use_empty=True)
-    bpy.context.preferences.filepaths.use_scripts_auto_execute = False
+    preferences: Any = bpy.context.preferences
+    preferences.filepaths.use_scripts_auto_execute = False
     if suffix == ".blend":
         outcome = operators.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
         if lost := [block for block in bpy.data.user_map() if block.is_missing]:

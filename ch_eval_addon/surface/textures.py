@@ -68,7 +68,7 @@ def decode(texture: Texture) -> Array:
 def _levels(image: Image.Image) -> Array:
     """8-bit values, in three channels or in one."""
     if image.mode == "F":
-        return np.rint(255 * linear_to_srgb(np.nan_to_num(image).clip(0, 1))).astype(np.uint8)[..., None]
+        return np.rint(255 * linear_to_srgb(np.nan_to_num(np.asarray(image)).clip(0, 1))).astype(np.uint8)[..., None]
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip rather than scale
         return np.rint(np.asarray(image).clip(0, 65535) / 257).astype(np.uint8)[..., None]
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):  # Only it says what the inks look like.

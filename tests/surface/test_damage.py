@@ -205,7 +205,8 @@ def test_each_reader_keeps_to_the_limits(tmp_path, monkeypatch, name):
 def test_a_decoder_that_crashes_hangs_or_eats_memory_ends_in_a_refusal(tmp_path, monkeypatch, failure, cause):
     root = os.path.dirname(os.path.dirname(os.path.dirname(limits.__file__)))
     script = (
-        f"import os, sys, time, types, numpy; sys.path.insert(0, {root!r}); from ch_eval_addon.surface.formats import apart\n"
+        f"import os, sys, time, types, numpy; sys.path.insert(0, {root!r})\n"
+        "from ch_eval_addon.surface.formats import apart\n"
         f"sys.modules[apart.__package__ + '.las'] = types.SimpleNamespace(decode=lambda path: {failure})\n"
         "apart.serve(apart.work)"
     )

@@ -5,6 +5,7 @@ import importlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -90,7 +91,7 @@ def _checked(surface: Surface) -> Surface:
         raise InputError("its vertices do not have three coordinates")
     if surface.is_cloud and (lost := np.isnan(vertices).any(axis=1)).any():  # a scanner's mark for no return
         note = f"{lost.sum()} points without coordinates were dropped."
-        return _checked(replace(surface.subset(~lost), notes=(*surface.notes, note)))
+        return _checked(replace(surface.subset(np.flatnonzero(~lost)), notes=(*surface.notes, note)))
     if not np.isfinite(vertices).all():
         first = int(np.argmin(np.isfinite(vertices).all(axis=1)))
         raise InputError(f"a vertex has a coordinate that is NaN or infinite: {vertices[first].tolist()}")
@@ -105,17 +106,17 @@ def _checked(surface: Surface) -> Surface:
         raise InputError("a face refers to a material that does not exist")
     if not np.isfinite(np.array([material.colour for material in surface.materials], np.float32)).all():
         raise InputError("the colour of one of its materials is NaN or infinite")
-    corners = {}
+    corners: dict[str, Any] = {}
     for name, width in (("uvs", 2), ("colours", 3)):
         if (rows := getattr(surface, name)) is not None:
             if rows.shape != (len(faces), 3, width):
                 raise InputError("its colours or texture coordinates do not match its faces")
-            rows = np.require(rows, np.float32, "CW")
+            rows = np.require(rows, np.float32, ["C", "W"])
             corners[name] = rows if np.isfinite(rows).all() else np.nan_to_num(rows, posinf=0, neginf=0)
     return replace(
         surface,
-        vertices=np.require(vertices, np.float64, "CW"),
-        faces=np.require(faces, np.int32, "CW"),
-        face_materials=None if slots is None else np.require(slots, np.int32, "CW"),
+        vertices=np.require(vertices, np.float64, ["C", "W"]),
+        faces=np.require(faces, np.int32, ["C", "W"]),
+        face_materials=None if slots is None else np.require(slots, np.int32, ["C", "W"]),
         **corners,
     )
