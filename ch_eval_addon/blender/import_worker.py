@@ -103,7 +103,8 @@ def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str,
         try:
             _open(path)
         except RuntimeError as error:
-            raise InputError(f"Blender cannot read it: {str(error).strip().removeprefix('Error: ')[:300]}") from None
+            cause = str(error).strip().removeprefix("Error: ").partition("\n")[0]
+            raise InputError(f"Blender cannot read it: {cause[:300]}") from None
         _find_images(path)
         write_bundle(folder / "model.npz", _surface(path))
     return {}

@@ -1,5 +1,6 @@
 """How large a model may be. Readers check what a file declares before they set memory aside for it."""
 
+import os
 import sys
 
 from ..errors import InputError
@@ -21,6 +22,7 @@ def cap_memory(size: int) -> None:
     if sys.platform == "linux":
         import resource
 
+        size += 2**25 * (os.cpu_count() or 1)  # Threads' stacks count, though they are hardly used.
         limits = resource.getrlimit(resource.RLIMIT_DATA)
         cap = min([size, *(limit for limit in limits if limit != resource.RLIM_INFINITY)])
         resource.setrlimit(resource.RLIMIT_DATA, (cap, limits[1]))

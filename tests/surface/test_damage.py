@@ -198,7 +198,9 @@ def test_each_reader_keeps_to_the_limits(tmp_path, monkeypatch, name):
         ("os._exit(139)", "code 139"),
         ("time.sleep(60)", "time-out"),
         pytest.param(
-            "numpy.empty(2**32, 'u1')", "memory", marks=pytest.mark.skipif(sys.platform != "linux", reason="no cap")
+            "numpy.empty(2**32 + 2**25 * os.cpu_count(), 'u1')",
+            "memory",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="no cap"),
         ),
     ],
 )

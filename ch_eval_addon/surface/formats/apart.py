@@ -18,7 +18,7 @@ from . import refusing
 # What a reader may take: a fixed allowance, and more for each byte of the file.
 SECONDS, SECONDS_PER_BYTE = 60, 10e-6
 MEMORY, MEMORY_PER_BYTE = 3 * 2**30, 400
-_BLENDER = 4  # times the fixed allowance, since a small scene can link to large files or subdivide its meshes
+_SCENES = {".blend": 4, ".usd": 4, ".usda": 4}  # times the fixed allowance: a small scene can link to large files
 
 
 def read_apart(path: Path, reader: str, size: int = 0) -> Surface:
@@ -28,7 +28,7 @@ def read_apart(path: Path, reader: str, size: int = 0) -> Surface:
 
 def read_in_blender(path: Path, blender: str) -> Surface:
     command = blender_command(blender, "blender.import_worker", "reading this format")
-    return _run("Blender", command, path, 0, _BLENDER)
+    return _run("Blender", command, path, 0, _SCENES.get(path.suffix.lower(), 1))
 
 
 def _run(name: str, command: list[str], path: Path, size: int, allowance: int, **request: Any) -> Surface:
@@ -36,8 +36,8 @@ def _run(name: str, command: list[str], path: Path, size: int, allowance: int, *
     request |= {"path": str(path.absolute()), "memory": allowance * MEMORY + MEMORY_PER_BYTE * size}
     with tempfile.TemporaryDirectory(prefix="ch-eval-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary)
-        # Threads count against the cap on memory, and what a crash leaves behind goes with the folder.
-        variables = {"OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "8", "TMPDIR": temporary, "TEMP": temporary}
+        # What a crash leaves behind goes with the folder.
+        variables = {"OPENBLAS_NUM_THREADS": "1", "TMPDIR": temporary, "TEMP": temporary}
         job = Job(name, command, folder, request, log=folder / "log", environment=variables)
         try:
             job.wait(timeout=allowance * SECONDS + SECONDS_PER_BYTE * size)
