@@ -15,10 +15,10 @@ from . import Missing
 from .alexnet import AlexNet
 from .backbone import Backbone
 from .vgg import Vgg
-from .view import EMPTY, View
+from .view import EMPTY, View, window_round
 
 _BACKBONES = {backbone.name: backbone for backbone in (Vgg, AlexNet)}
-_TOGETHER = 3  # candidates that share one pass of the reference
+_PIXELS = 7_000_000  # of the candidates that share one pass of the reference; each costs about 100 bytes
 
 
 @functools.lru_cache(maxsize=1)
@@ -61,10 +61,12 @@ def measure(view: View) -> list[dict[str, Any]]:
         reason = Missing(f"the picture is under {smallest} pixels a side")
         return [{"lpips": reason, "lpips_masked": reason} for _ in view.candidates]
     network, scores = _network(view.settings.lpips, view.settings.weights), []
+    shown = np.logical_or.reduce([picture.mask for picture in (view.reference, *view.candidates)])
+    together = max(_PIXELS // shown[window_round(shown, 32)].size, 1)
     # TF32, the default on recent GPUs, keeps too few digits for the fourth decimal of the score.
     with _one_thread(), torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        for start in range(0, len(view.candidates), _TOGETHER):
-            group = view.candidates[start : start + _TOGETHER]
+        for start in range(0, len(view.candidates), together):
+            group = view.candidates[start : start + together]
             maps = network.distance_maps([view.reference, *group])
             scores += [
                 _averages(network, [layer[index] for layer in maps], view.reference.mask | candidate.mask)

@@ -76,7 +76,8 @@ def test_the_fast_convolution_equals_torchs_wherever_it_is_wanted(rows, columns,
     assert found[wanted] == pytest.approx(expected.numpy()[wanted], abs=2e-3)  # of values that spread by 24
 
 
-def test_candidates_that_share_a_view_do_not_affect_each_other():
+def test_candidates_that_share_a_view_do_not_affect_each_other(monkeypatch):
+    monkeypatch.setattr(lpips, "_PIXELS", 3 * 48 * 80)
     reference = discs((48, 80), [(24, 40, 12)], 0)
     candidates = [discs((48, 80), [(24, 20 * n, 4 * n)], n) for n in range(5)]  # The first is empty.
     for scores, candidate in zip(score_view(reference, candidates, Settings()), candidates, strict=True):
