@@ -48,12 +48,12 @@ def read_tables(path: Path) -> tuple[dict[str, Array], list[str]]:
     with warnings.catch_warnings(action="ignore"):  # NumPy's, about a table with no rows left
         try:
             found = _regular(tables, data, body, text, ">" if "binary_big_endian" in header else "<")
-            surplus = body.read(4096).strip(b" \t\r\n\0\x1a")
+            surplus = bool(body.read(4096).strip(b" \t\r\n\0\x1a"))
         except ValueError:
             body = io.BytesIO(header.encode() + data[end.end() :])
             source = io.TextIOWrapper(body, "ascii") if text else body
             found = {table.name: table.data for table in PlyData.read(source, mmap=False)}
-            surplus = source.read(4096).strip()
+            surplus = bool(source.read(4096).strip())
     if surplus:
         raise InputError("it holds more than its header declares")
     return found, comments
