@@ -30,12 +30,12 @@ def _leading(candidate: Candidate) -> list[Score]:
     return [scores[key] for key in _LEADING if candidate.image[key] is not None][:2]
 
 
-def _picture(rgb: Array) -> str:
+def picture(rgb: Array) -> str:
     data = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88])[1].data
     return "data:image/jpeg;base64," + base64.b64encode(data).decode()
 
 
-def _chart(draw: Callable[[Any], None], height: float = 2.2) -> str:
+def chart(draw: Callable[[Any], None], height: float = 2.2) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(charts.svg(draw, height)).decode()
 
 
@@ -48,9 +48,9 @@ def _maps(candidate: Candidate, pictures: Pictures, limit: float, wording: Wordi
         scale: dict[str, Any] = {"spec": spec, "limit": limit, "wording": wording}
         maps.append({
             "spec": spec,
-            "sides": {side: _picture(image) for side, image in sides.items()},
-            "legend": _chart(partial(charts.legend, **scale), 0.85),
-            "histogram": quantiles and _chart(partial(charts.spread, quantiles=quantiles, **scale)),
+            "sides": {side: picture(image) for side, image in sides.items()},
+            "legend": chart(partial(charts.legend, **scale), 0.85),
+            "histogram": quantiles and chart(partial(charts.spread, quantiles=quantiles, **scale)),
         })  # fmt: skip
     return maps
 
@@ -66,7 +66,7 @@ def _views(candidate: Candidate, pictures: Pictures, backdrop: float) -> list[di
             "rank": rank,
             "by": score,
             "scores": candidate.views[ranked[place][1]],
-            "images": list(map(_picture, side_by_side(pictures.views[ranked[place][1]], backdrop, 560))),
+            "images": list(map(picture, side_by_side(pictures.views[ranked[place][1]], backdrop, 560))),
         }
         for rank, place in places.items()
     ]
@@ -78,17 +78,18 @@ def write_report(path: Path, results: Results, pictures: list[Pictures]) -> None
         {
             "candidate": candidate,
             "maps": _maps(candidate, own, limit, wording),
-            "curve": candidate.curve and _chart(partial(charts.f_curve, curve=candidate.curve, wording=wording)),
+            "curve": candidate.curve and chart(partial(charts.f_curve, curve=candidate.curve, wording=wording)),
             "views": _views(candidate, own, BACKDROPS[results.settings["backdrop"]]),
             "by_view": [
-                _chart(partial(charts.by_view, candidate=candidate, key=score.key, label=wording.label(score)))
+                chart(partial(charts.by_view, candidate=candidate, key=score.key, label=wording.label(score)))
                 for score in _leading(candidate)
             ],
         }
         for candidate, own in zip(results.candidates, pictures, strict=True)
     ]
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    page = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
+    write_page(
+        path,
+        "page.html",
         results=results,
         wording=wording,
         sections=sections,
@@ -97,4 +98,9 @@ def write_report(path: Path, results: Results, pictures: list[Pictures]) -> None
         networks=NETWORKS,
         shift=results.cameras and display_shift(np.array(results.reference["bounds"])).tolist(),
     )
-    path.write_text(page, encoding="utf-8", errors="replace")
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    path.write_text(environment.get_template(template).render(values), encoding="utf-8", errors="replace")

@@ -1,5 +1,6 @@
 """Pictures for the report and for figures, as arrays."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,7 +47,7 @@ def painted(mapped: Mapped, spec: Map, limit: float, tolerance: float = 0.0) -> 
     return Surface(mapped.vertices, mapped.faces, (material,), uvs=uvs)
 
 
-def from_all_sides(surface: Surface, bounds: Array, pixels: int) -> dict[str, Array]:
+def from_all_sides(surface: Surface, bounds: Array, pixels: int, sides: Collection[str] = SIDES) -> dict[str, Array]:
     """RGB pictures on white from each of `SIDES`, framed on `bounds` so that all models are at one size."""
     bounds = np.array([np.minimum(bounds[0], surface.bounds[0]), np.maximum(bounds[1], surface.bounds[1])])
     renderer, centre, focal = Renderer(surface, shaded=True), bounds.mean(axis=0), 6.0 * pixels
@@ -56,7 +57,7 @@ def from_all_sides(surface: Surface, bounds: Array, pixels: int) -> dict[str, Ar
         pose = look_at(centre + radius * unit(np.array(SIDES[side])), centre)
         return _flattened(renderer.render(Camera(side, pose, focal, pixels, pixels)))
 
-    return dict(zip(SIDES, thread_map(draw, SIDES), strict=True))
+    return dict(zip(sides, thread_map(draw, sides), strict=True))
 
 
 def side_by_side(files: tuple[Path, ...], backdrop: float, pixels: int) -> list[Array]:

@@ -1,0 +1,112 @@
+"""A study's rows with their statistics, and what has to be said about them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..metrics import SCORES
+from .columns import COLUMNS
+from .design import Design, Level, shown
+from .samples import Row, Sample, samples_of
+from .statistics import ALPHA, Effect, effect, objects_needed, smallest_p
+
+_FACTORS = {
+    "images": "Number of images",
+    "triangles": "Number of triangles",
+    "texture_megapixels": "Texture resolution (MP)",
+    "mode": "Mode",
+    "method": "Method",
+}
+_ARROWS = {"higher": " \N{UPWARDS ARROW}", "lower": " \N{DOWNWARDS ARROW}", "zero": ""}
+
+
+def factor_label(factor: str) -> str:
+    return _FACTORS.get(factor, factor)
+
+
+def level_label(factor: str, level: Level) -> str:
+    if factor == "triangles" and isinstance(level, int) and level and not level % 1000:
+        return f"{level // 1000}k"
+    return shown(level).capitalize() if factor == "mode" else shown(level)
+
+
+def score_label(sample: Sample, *, arrow: bool = False) -> str:
+    column = sample.column
+    label = column.score.label.replace("RMS", "L\N{SUPERSCRIPT TWO} (RMS)") + ", visible" * column.visible
+    return label + (f" [{sample.pool}]" if sample.pool else "") + _ARROWS[column.score.better] * arrow
+
+
+@dataclass(frozen=True)
+class Tested:
+    sample: Sample
+    effects: dict[str, Effect | None]  # by factor
+
+
+class Analysis:
+    def __init__(self, design: Design, rows: list[Row]) -> None:
+        self.design, self.rows = design, rows
+        self.references = list(dict.fromkeys(cell.reference for cell in design.cells))
+        self.factors = {factor: levels for factor, levels in design.factors.items() if len(levels) > 1}
+        headlines = (score.key for scores in SCORES.values() for score in scores if score.headline)
+        others = [key for key in headlines if not key.startswith("reference_")]
+        chosen = dict.fromkeys(COLUMNS[key].comparable for key in design.scores)
+        self.tested = [
+            Tested(sample, {factor: effect(sample, factor, levels) for factor, levels in self.factors.items()})
+            for key in dict.fromkeys([*chosen, *(COLUMNS[key].comparable for key in others)])
+            for sample in samples_of(key, design.cells, rows)
+        ]
+        self.chosen = [tested for tested in self.tested if tested.sample.key in chosen]
+
+    def findings(self) -> Iterator[str]:
+        """For each factor, how the scores move from its first level to its last."""
+        for factor, levels in self.factors.items():
+            verdicts: dict[str, list[str]] = {"better for every object": [], "worse for every object": []}
+            for tested in self.chosen:
+                found, better = tested.effects[factor], tested.sample.column.score.better
+                for pair in found.pairs if found and better != "zero" else ():
+                    if (pair.first, pair.second) == (levels[0], levels[-1]):
+                        moves = pair.objects_higher, pair.objects_lower
+                        gains, losses = moves if better == "higher" else moves[::-1]
+                        way = "better" if gains == pair.objects else "worse" if losses == pair.objects else ""
+                        verdict = f"{way} for every object" if way else "mixed" if gains or losses else "unchanged"
+                        partly = f" ({pair.objects} of the objects)" * (pair.objects < len(self.references))
+                        verdicts.setdefault(verdict, []).append(score_label(tested.sample).replace(",", "") + partly)
+            if parts := [f"{verdict} in {', '.join(names)}" for verdict, names in verdicts.items() if names]:
+                ends = (level_label(factor, level) for level in (levels[0], levels[-1]))
+                text = "; ".join(parts).replace(" for every object", " for every object" * (len(self.references) > 1))
+                yield f"{factor_label(factor)}, from {' to '.join(ends)}: {text}."
+
+    def notes(self) -> Iterator[str]:
+        yield from self._too_few()
+        for factor in self.factors:
+            failed = Counter(row[factor] for row in self.rows if row["status"] == "failed")
+            if len({failed[level] for level in self.factors[factor]}) > 1:
+                where = ", ".join(f"{count} at {level_label(factor, level)}" for level, count in failed.items())
+                yield (
+                    f"{factor_label(factor)}: cells failed ({where}). A level's mean leaves them out, which may "
+                    "flatter it; the paired differences compare like with like."
+                )
+        if pools := sorted({tested.sample.pool for tested in self.chosen} - {""}):
+            yield f"Scores that cannot be pooled are kept apart: {'; '.join(pools)}."
+        for tested in self.chosen:
+            key, family = tested.sample.key, tested.sample.column.family
+            asked = [row for row in self.rows if row["status"] == "ok" and (family != "image" or row["look"])]
+            lacking = sum(row[key] is None for row in asked)
+            if lacking and tested is next(other for other in self.chosen if other.sample.key == key):
+                why = "they are identical to the reference" if key.startswith("psnr") else "their results.json says why"
+                yield f"{tested.sample.column.score.label} is missing in {lacking} cells and left out there; {why}."
+        if any(row.get("scale_fitted") for row in self.rows):
+            yield "Some models had their size fitted, so their scores prove shape only; scale_fitted in scores.csv says which."
+        if any(row.get("generated") for row in self.rows):
+            yield "Some models were generated, not measured."
+
+    def _too_few(self) -> Iterator[str]:
+        objects = len({row["reference"] for row in self.rows if row["status"] == "ok"})
+        for count in sorted({len(levels) for levels in self.factors.values()}):
+            if objects and (least := smallest_p(objects, count)) >= ALPHA:
+                yield (
+                    f"Too few objects: with {objects}, no difference among {count} levels can be significant across "
+                    f"objects, since the smallest possible corrected p is {least:.2g}. That takes "
+                    f"{objects_needed(count)} objects. Tests over models speak only of the objects in this study, and "
+                    "intervals from so few are too narrow."
+                )

@@ -1,0 +1,181 @@
+"""From cells to steps. Work that several cells share is one step, which all of them wait for."""
+
+import functools
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import __version__
+from ..errors import InputError
+from ..methods import METHODS
+from ..methods.programs import fingerprint
+from ..methods.task import Task, views_for
+from ..pipeline.context import DEFINITIONS, Context
+from ..pipeline.models import load, load_reference
+from ..pipeline.scoring import check_scoring
+from ..progress import Progress, counted
+from ..request import Request, Source
+from ..settings import OPTIONS, Settings
+from ..store import key_of
+from ..units import Length
+from .design import Cell, Design, shown
+
+_TRIANGLES = 300_000  # in a mesh that is not made yet, for the estimate of disk space
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str  # "views", "scores" or the name of a method's stage
+    key: str
+    cells: tuple["Planned", ...]  # those that it scores; else the first that needs it
+    needs: tuple[str, ...] = ()  # for "scores", one key for each cell
+    stages: int = 0  # how many of the method's stages are done after it
+    gpu: bool = False
+    size: float = 0.0  # bytes that it leaves on disk, roughly
+
+
+@dataclass(frozen=True)
+class Planned:
+    cell: Cell
+    key: str  # changes with anything that the cell's results depend on
+    reference: str  # the fingerprint of its shape and colour
+    shape: str  # the same for cells that differ in texture only
+    size: float
+    gpu: bool = False
+
+
+@dataclass
+class Plan:
+    cells: list[Planned] = field(default_factory=list)
+    chains: dict[str, list[Step]] = field(default_factory=dict)  # by cell: the steps before its scores
+    unreadable: dict[str, str] = field(default_factory=dict)  # by cell: what is wrong with its ready model
+    notes: list[str] = field(default_factory=list)
+
+    def steps(self, wanted: set[str]) -> list[Step]:
+        """The work for the cells of these names, each step after those that it needs."""
+        steps: dict[str, Step] = {}
+        for batch in _batches(self.cells):
+            cells = tuple(planned for planned in batch if planned.cell.name in wanted - self.unreadable.keys())
+            chains = [self.chains[planned.cell.name] for planned in cells]
+            for step in itertools.chain(*chains):
+                steps.setdefault(step.key, step)
+            if cells:
+                key, size = key_of([planned.cell.name for planned in cells]), sum(p.size for p in cells)
+                steps[key] = Step("scores", key, cells, tuple(chain[-1].key for chain in chains), size=size)
+        return list(steps.values())
+
+
+def _batches(cells: list[Planned]) -> Iterable[list[Planned]]:
+    """Cells that are scored together share the reference's work in each view. Memory limits how many can be."""
+    groups: dict[str, list[Planned]] = {}
+    for planned in cells:
+        settings = planned.cell.settings
+        same = key_of(planned.cell.reference, settings.values("reference", "cameras", "views", "scores"), settings.seed)
+        groups.setdefault(same, []).append(planned)
+    for group in groups.values():
+        most = min(max(int(36e6 / np.prod(group[0].cell.settings.size)), 1), 12)
+        batch: list[Planned] = []
+        for planned in group:
+            if batch and (len(batch) == most or sum(p.size for p in (*batch, planned)) > 1e9):
+                yield batch
+                batch = []
+            batch.append(planned)
+        yield batch
+
+
+def request_for(cell: Cell, out: Path) -> Request:
+    made = cell.candidate is None
+    return Request(Source(cell.file), out, {}, train=made, generate=made, score=True)
+
+
+def plan_of(design: Design, progress: Progress, *, dry: bool = False) -> Plan:
+    """Reads every model, one at a time, and refuses whatever would fail for a reason that the user can see now."""
+    from ..views.cameras import place_rig
+
+    plan = Plan()
+    files = functools.cache(lambda text: fingerprint([Path(text), *Path(text).rglob("*")]))
+    rigs: dict[str, Any] = {}
+    loaded = reference = None
+    for cell in counted(design.cells, len(design.cells), "Reading the models", progress):
+        settings = cell.settings
+        if loaded != (wanted := (cell.file, settings.values("reference"))):
+            loaded, reference = wanted, load_reference(Source(cell.file), settings)
+        assert reference is not None
+        surface, cameras = reference.surface, key_of(settings.values("cameras"))
+        if cameras not in rigs:  # Which views a method takes depends on their number and names, not on the object.
+            rigs[cameras] = place_rig(np.zeros(3), 1.0, settings)["train"]
+        try:
+            check_scoring(Context(request_for(cell, Path()), settings, progress, reference))
+            for limit in (limit for limit in design.targets.values() if isinstance(limit, str)):
+                Length.parse(limit).resolve(diagonal=surface.diagonal, metres_per_unit=surface.metres_per_unit)
+            task = None if cell.candidate else _task(settings, rigs[cameras], plan.notes if dry else None)
+        except InputError as error:
+            levels = "".join(f", {key} = {shown(level)}" for key, level in cell.levels.items())
+            raise InputError(f"{design.file}: for {cell.reference}{levels}: {error}") from None
+
+        inputs = [name for name, spec in OPTIONS.items() if spec.path and (not spec.local or name == "weights")]
+        links = _links(cell, surface.fingerprint, task)
+        made_from: Any = links[-1].key
+        triangles = settings.triangles or _TRIANGLES
+        size = 50 * len(surface.faces) + 80 * triangles + _texture_size(settings, task)
+        if cell.candidate:
+            try:
+                model = load(Source(cell.candidate))
+                made_from = model.describe(), model.generation, model.surface.metres_per_unit
+                size = 50 * len(surface.faces) + 50 * len(model.surface.faces) + cell.candidate.stat().st_size
+            except InputError as error:
+                plan.unreadable[cell.name] = str(error)
+        key = key_of(
+            DEFINITIONS, __version__, reference.describe(), surface.metres_per_unit, settings.values(), made_from,
+            [files(path) for name in inputs if (path := getattr(settings, name))],
+            settings.look == "scene" and settings.blender,
+        )  # fmt: skip
+        shape = next(step.key for step in reversed(links) if step.kind != "texturing") if task else str(cell.candidate)
+        planned = Planned(cell, key, surface.fingerprint, shape, size, any(step.gpu for step in links))
+        plan.cells.append(planned)
+        plan.chains[cell.name] = [replace(step, cells=(planned,)) for step in links]
+    return plan
+
+
+def _task(settings: Settings, cameras: Any, notes: list[str] | None) -> Task:
+    """With `notes`, a method that is not set up on this computer is noted there, and its work is still listed."""
+    method = METHODS[settings.method]
+    try:
+        (task,) = method.load().plan(settings, cameras)
+    except InputError as error:
+        if notes is None or not any(OPTIONS[name].local for name in method.settings):
+            raise
+        views = views_for("single" if settings.mode == "single" else "multi", cameras, settings)
+        notes += [str(error)] * (str(error) not in notes)
+        return Task(settings.method, (), views, settings.values("method"))
+    if task.gpu is None:  # The others take seconds to check, and may have to be asked on another computer.
+        method.load().check(settings)
+    return task
+
+
+def _texture_size(settings: Settings, task: Task | None) -> float:
+    return 1e6 * (settings.texture_megapixels or 16) if task and task.then else 0
+
+
+def view_size(settings: Settings) -> float:
+    """Bytes in the PNG of a typical view, most of which is empty."""
+    return 0.3 * float(np.prod(settings.size))
+
+
+def _links(cell: Cell, reference: str, task: Task | None) -> list[Step]:
+    settings = cell.settings
+    counts = (settings.views - settings.test_views) * bool(task), settings.test_views * (settings.metrics != "geometry")
+    key = key_of(str(cell.file), reference, settings.values("cameras", "views"), counts)
+    steps = [Step("views", key, (), size=sum(counts) * view_size(settings))]
+    for count, stage in enumerate(task.stages if task else (), start=1):
+        assert task is not None
+        views = [camera.name for camera in task.views]
+        key = key_of(steps[-1].key, task.name, task.identity, task.revision(), views, stage.command, stage.options)
+        size = 30 * (settings.triangles or _TRIANGLES if count > 1 else _TRIANGLES)
+        size += _texture_size(settings, task) if stage.name == "texturing" else 0
+        steps.append(Step(stage.name, key, (), (steps[-1].key,), count, count == 1 and task.gpu is not None, size))
+    return steps

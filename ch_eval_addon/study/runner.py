@@ -1,0 +1,147 @@
+"""A study from its file to its output folder."""
+
+import contextlib
+import os
+import shutil
+import uuid
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..errors import EvaluationError, InputError
+from ..methods import METHODS
+from ..metrics.weights import backbone_file
+from ..progress import Progress
+from ..store import Store, key_of
+from ..views import scene
+from .design import Design
+from .outcome import FILE, Study
+from .plan import Plan, Step, plan_of, view_size
+from .schedule import connected, run_here, run_on
+from .work import Done
+
+_OURS = (FILE, "scores.csv", "views.csv", "report.html")
+
+
+def execute(design: Design, out: Path, progress: Progress, scheduler: str = "") -> Study:
+    plan = plan_of(design, progress)
+    with contextlib.ExitStack() as stack:
+        if not out.exists():  # Nothing is made before all that can be refused has been.
+            _check_set_up(plan.steps({cell.name for cell in design.cells}), progress, here=not scheduler)
+        checked, client = not out.exists(), scheduler and stack.enter_context(connected(scheduler))
+        try:
+            store = stack.enter_context(Store.open(out))
+            if "summary" in store.entries:
+                raise InputError(f"{out} holds the results of another command; choose another output folder")
+            store.check_free([*_OURS, *(f"cells/{cell.name}/results.json" for cell in design.cells)])
+            folders = _finished(plan, store)
+            steps = plan.steps({cell.name for cell in design.cells} - folders.keys())
+            if not checked:
+                _check_set_up(steps, progress, here=not scheduler)
+            errors, keys = dict(plan.unreadable), {planned.cell.name: planned.key for planned in plan.cells}
+            for step, done in run_on(client, steps, out, progress) if client else run_here(steps, out, progress):
+                for name in (planned.cell.name for planned in step.cells if step.kind == "scores"):
+                    result = done.cells.get(name, done)
+                    if result.error:
+                        errors[name] = result.error
+                        continue
+                    keys[name] = keys[name] if result.final else uuid.uuid4().hex
+                    folders[name] = store.build(f"cells/{name}", keys[name], partial(_keep, name, result))
+            for name in errors:
+                store.drop(f"cells/{name}")
+            _sum_up(design, store, folders, errors, keys, progress)
+            store.publish()
+        except OSError as error:
+            raise EvaluationError(
+                f"{error.filename or out}: {error.strerror or error}. Earlier results are unchanged, and the same "
+                "command goes on from here"
+            ) from error
+    return Study.load(out)
+
+
+def _finished(plan: Plan, store: Store) -> dict[str, Path]:
+    found = {planned.cell.name: store.find(f"cells/{planned.cell.name}", planned.key) for planned in plan.cells}
+    return {name: folder for name, folder in found.items() if folder and name not in plan.unreadable}
+
+
+def _check_set_up(steps: list[Step], progress: Progress, *, here: bool) -> None:
+    """Weights are fetched now even for a cluster, whose workers often share a home folder and have no network."""
+    asked = set()
+    for planned in (planned for step in steps if step.kind == "scores" for planned in step.cells):
+        settings = planned.cell.settings
+        needs = settings.metrics != "geometry", settings.lpips, settings.look, planned.gpu
+        if (question := (*needs, settings.method, settings.mode, settings.bake)) in asked:
+            continue
+        asked.add(question)
+        if here and planned.gpu:
+            METHODS[settings.method].load().check(settings)
+        if here and settings.look == "scene":
+            scene.command(settings)
+        if settings.metrics != "geometry":
+            backbone_file(settings.weights, progress, network=settings.lpips)
+
+
+def _keep(name: str, done: Done, draft: Path) -> None:
+    """A cell's folder is laid out like that of `ch-eval run`. Its large files are second names for shared work."""
+    home = draft / "cells" / name
+    home.mkdir(parents=True)
+    (home / "results.json").write_text(done.results, encoding="utf-8")
+    for relative, source in done.files.items():
+        (home / relative).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(source, home / relative)
+        except OSError:  # Not every file system has links.
+            shutil.copyfile(source, home / relative)
+
+
+def _sum_up(
+    design: Design, store: Store, folders: Mapping[str, Path], errors: Mapping[str, str], keys: Any, progress: Progress
+) -> None:
+    def write(draft: Path) -> None:
+        from .summary import write_summary
+
+        progress("Writing the tables and the report", 0.0)
+        write_summary(draft, design, {name: top / "cells" / name for name, top in folders.items()}, errors, progress)
+
+    cells = [(cell.name, cell.reference, list(cell.levels.items())) for cell in design.cells]
+    store.build("study", key_of(keys, errors, cells, design.name, design.file.name, design.scores, design.targets), write)
+
+
+def describe(design: Design, out: Path, progress: Progress) -> str:
+    """The work that `execute` would do, and its need of disk space. Nothing is written."""
+    plan = plan_of(design, progress, dry=True)
+    done = _finished(plan, Store.read(out))
+    steps = plan.steps({cell.name for cell in design.cells} - done.keys())
+    scored = [planned for step in steps if step.kind == "scores" for planned in step.cells]
+    counts, sizes = Counter[str](), Counter[str]()
+    for step in (step for step in steps if step.size):
+        label = {"views": "Sets of reference views", "scores": "Cells to score"}.get(step.kind, f"Runs of {step.kind}")
+        label += " on a GPU" * step.gpu
+        counts[label] += len(step.cells)
+        sizes[label] += round(step.size)
+    measured = {key_of(p.shape, p.cell.settings.values("reference", "scores"), p.cell.settings.seed) for p in scored if p.cell.settings.metrics != "image"}
+    drawn = [[p.cell.settings for p in step.cells if p.cell.settings.metrics != "geometry"] for step in steps if step.kind == "scores"]
+    counts["Shapes to measure"] = len(measured)
+    counts["Candidate views to render and score"] = sum(s.test_views for batch in drawn for s in batch)
+    passing = max((sum(s.test_views * view_size(s) for s in batch) for batch in drawn), default=0)
+    order = sorted(counts, key=lambda label: ("Sets", "Runs", "Cell", "Shap", "Cand").index(label[:4]))
+    free = shutil.disk_usage(next(folder for folder in (out, *out.parents) if folder.exists())).free
+    references = len({cell.reference for cell in design.cells})
+    grid = "".join(f" x {len(levels)} {name}" for name, levels in design.factors.items())
+    return "\n".join([
+        f"{design.name}: {len(design.cells)} cells ({references} reference{'s' * (references > 1)}{grid}), "
+        f"{len(done)} of them done",
+        "",
+        *(f"{label:38}{counts[label]:>9,}{_bytes(sizes[label]) if sizes[label] else '':>11}".rstrip() for label in order),
+        "",
+        f"Disk: roughly {_bytes(sum(sizes.values()))} in {out}, and {_bytes(passing)} more for each worker while it "
+        f"scores; {_bytes(free)} are free.",
+        *(f"Will fail: {error}" for error in dict.fromkeys(plan.unreadable.values())),
+        *(f"Cannot run here yet: {note}" for note in plan.notes),
+    ])  # fmt: skip
+
+
+def _bytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.{0 if size >= 1e7 else 1}f} MB"
