@@ -5,12 +5,24 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import compare, images, inspect, render, run
+    from .api import compare, images, inspect, render, run, run_study
     from .errors import EvaluationError, InputError
     from .results import Results
+    from .study.outcome import Study
 
 __version__ = "0.1.0"
-__all__ = ["EvaluationError", "InputError", "Results", "compare", "images", "inspect", "render", "run"]
+__all__ = [
+    "EvaluationError",
+    "InputError",
+    "Results",
+    "Study",
+    "compare",
+    "images",
+    "inspect",
+    "render",
+    "run",
+    "run_study",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ from .progress import Progress, silent
 from .request import Request, Source, default_out
 from .results import Results as Results
 from .settings import Settings
+from .study.outcome import Study as Study
 
 File = str | os.PathLike[str]
 
@@ -76,3 +77,29 @@ def images(
     folder = Path(out or default_out(second.name)).expanduser().absolute()
     score_folders(first, second, folder, settings, progress)
     return Results.load(folder)
+
+
+def _study(file: File, out: File | None, settings: dict[str, Any]) -> tuple[Any, Path]:
+    from .study.design import read_design
+
+    design = read_design(Path(file).expanduser().absolute(), settings)
+    require_engine()
+    return design, Path(out or default_out(design.file.stem)).expanduser().absolute()
+
+
+def run_study(
+    file: File, *, out: File | None = None, scheduler: str = "", progress: Progress = silent, **settings: Any
+) -> Study:
+    """Run a study file, here or on the Dask cluster at `scheduler`. Settings overrule the file's."""
+    design, folder = _study(file, out, settings)
+    from .study.runner import execute
+
+    return execute(design, folder, progress, scheduler)
+
+
+def describe_study(file: File, *, out: File | None = None, progress: Progress = silent, **settings: Any) -> str:
+    """The work that `run_study` has to do, with its need of disk space."""
+    design, folder = _study(file, out, settings)
+    from .study.dry_run import describe
+
+    return describe(design, folder, progress)

@@ -93,6 +93,10 @@ def _parser() -> argparse.ArgumentParser:
     images.add_argument("candidate", help="The folder of images to score")
     inspect = command(_inspect, "Give a lone model the scores that need no reference", _GROUPS[:3], "backdrop", "seed")
     inspect.add_argument("model", help="GLB, glTF, OBJ, PLY or STL")
+    study = command(_study, "Run a grid of scans, methods and settings. Settings here overrule the file's", _GROUPS)
+    study.add_argument("file", metavar="STUDY.toml", help="The study file")
+    study.add_argument("--dry-run", action="store_true", help="List the work and its need of disk space, and stop")
+    study.add_argument("--scheduler", default="", metavar="ADDRESS", help="Run on this Dask cluster")
     export = command(_export, "Save a map from a finished output folder")
     export.add_argument("folder", type=Path, help="The output folder")
     export.add_argument("file", type=Path, help="Ending in .ply, .glb, .png, .pdf or .svg")
@@ -143,6 +147,22 @@ def _inspect(bar: _Bar, **arguments: Any) -> int:
     from .api import inspect
 
     return _shown(inspect(progress=bar, **arguments), bar)
+
+
+def _study(bar: _Bar, dry_run: bool, scheduler: str, **arguments: Any) -> int:
+    from .api import describe_study, run_study
+
+    if dry_run:
+        text = describe_study(progress=bar, **arguments)
+        bar.close()
+        print(text)
+        return 0
+    study = run_study(progress=bar, scheduler=scheduler, **arguments)
+    bar.close()
+    print(study.summary())
+    if study.failures:
+        raise EvaluationError("\n".join([f"{study.headline}:", *study.failures]))
+    return 0
 
 
 def _render(bar: _Bar, **arguments: Any) -> int:

@@ -19,6 +19,13 @@ def _pipeline(request: Json, folder: Path, progress: Progress) -> Json:
     return {"meshes": [str(path) for path in execute(Request.from_json(request["request"]), progress)]}
 
 
+def _study(request: Json, folder: Path, progress: Progress) -> Json:
+    from .api import run_study
+
+    run_study(request["path"], out=request["out"], progress=progress, **request["settings"])
+    return {}
+
+
 def _convert(request: Json, folder: Path, progress: Progress) -> Json:
     """A model file as a bundle, so that Blender shows what the command line would read."""
     from .surface.bundle import write_bundle
@@ -74,7 +81,14 @@ def _first_run(request: Json, folder: Path, progress: Progress) -> Json:
     return {}
 
 
-_ACTIONS = {"pipeline": _pipeline, "convert": _convert, "export": _export, "doctor": _doctor, "first_run": _first_run}
+_ACTIONS = {
+    "pipeline": _pipeline,
+    "study": _study,
+    "convert": _convert,
+    "export": _export,
+    "doctor": _doctor,
+    "first_run": _first_run,
+}
 
 
 def work(request: Json, folder: Path, progress: Progress) -> Json:

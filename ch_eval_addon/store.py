@@ -57,6 +57,13 @@ class Store:
             store._load()
             yield store
 
+    @classmethod
+    def read(cls, root: Path) -> "Store":
+        """Only to look at. It takes no lock and makes no folder."""
+        store = cls(root)
+        store._load()
+        return store
+
     def _load(self) -> None:
         if not self._ledger_file.exists():
             return

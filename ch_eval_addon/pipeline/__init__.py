@@ -2,11 +2,9 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 from ..errors import EvaluationError
 from ..methods import METHODS
-from ..metrics.weights import backbone_file
 from ..progress import Progress
 from ..request import Request
 from ..settings import Settings
@@ -15,10 +13,10 @@ from ..views import scene
 from .context import Context
 from .generation import generate, planned
 from .inspection import inspected
-from .models import Model, as_mesh, load_candidates, named_apart
-from .rendering import reference_views
-from .scoring import Scored, check_scoring, score
-from .summary import SUMMARY, summarise
+from .models import Model, load_candidates, named_apart
+from .rendering import check_views, reference_views
+from .scoring import check_scoring, find_weights, score
+from .summary import SUMMARY, facts_of, summarise
 
 
 def execute(request: Request, progress: Progress) -> list[Path]:
@@ -31,16 +29,13 @@ def execute(request: Request, progress: Progress) -> list[Path]:
     # Everything that the user can get wrong is read before the output folder is touched.
     progress("Reading the models", 0.0)
     context = Context(request, settings, progress)
-    if request.train or request.inspect or (request.score and settings.metrics == "image"):
-        as_mesh(context.reference, "a point cloud has no views; it can be the reference for ready models' geometry")
+    check_views(context)
     candidates = load_candidates(request, settings)
     context.finished("reading")
     try:
         if request.score:
             check_scoring(context)
-            if settings.metrics != "geometry" and not context.whole.points:
-                weights = backbone_file(settings.weights, progress, network=settings.lpips)
-                context.weights = [weights.name, weights.stat().st_size, settings.weights and weights.stat().st_mtime]
+            find_weights(context)
         with Store.open(request.out) as store:
             context.open(store)
             return _stages(context, candidates)
@@ -66,23 +61,11 @@ def _stages(context: Context, candidates: list[Model]) -> list[Path]:
             meshes = [model.source.path for model in made]
             candidates = named_apart([*made, *candidates])
             context.finished("method")
-    if request.score:
-        # A method's settings say nothing of a ready model.
-        groups = () if request.generate else ("reference", "cameras", "views", "scores")
-        settings = context.settings.values(*groups) | {"seed": context.settings.seed}
-        _summarise(context, score(context, candidates), settings, kind="models", tolerance=context.tolerance)
-    elif request.inspect:
-        settings = context.settings.values("reference", "cameras", "views") | {"backdrop": context.settings.backdrop}
-        _summarise(context, [inspected(context)], settings, kind="inspection")
+    if request.score or request.inspect:
+        scored = score(context, candidates) if request.score else [inspected(context)]
+        summarise(store, scored, context.progress, **facts_of(context))
     else:  # No results carry the warnings.
         for warning in context.warnings:
             logging.getLogger("ch_eval_addon").warning(warning)
     store.publish()
     return meshes
-
-
-def _summarise(context: Context, scored: list[Scored], settings: dict[str, Any], **facts: Any) -> None:
-    summarise(
-        context.store, scored, context.progress, reference=context.describe_reference(), settings=settings,
-        cameras=context.describe_rig(), warnings=context.warnings, seconds=context.seconds, **facts,
-    )  # fmt: skip

@@ -30,12 +30,15 @@ class Context:
     kept: dict[str, Any]  # what is known of the training views of this reference that the folder already holds
     weights: Any  # tells one set of LPIPS weights from another
 
-    def __init__(self, request: Request, settings: Settings, progress: Progress) -> None:
+    def __init__(
+        self, request: Request, settings: Settings, progress: Progress, reference: Model | None = None
+    ) -> None:
+        """`reference` is the request's, if the caller has read it already."""
         self.request, self.settings, self.progress = request, settings, progress
         self.warnings = list(request.notes)
         self.seconds: dict[str, float] = {}
         self._clock = time.perf_counter()
-        self.reference = load_reference(request.reference, settings)
+        self.reference = reference or load_reference(request.reference, settings)
         self.crop = Crop(request, settings, self.reference) if settings.crop and request.score else None
         self.whole = Prepared(self.reference, settings.seed)
         self.part = Prepared(self.crop.part, settings.seed) if self.crop else self.whole  # what is compared

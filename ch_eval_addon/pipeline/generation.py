@@ -25,12 +25,25 @@ def planned(context: Context) -> list[Task]:
 
 
 def generate(context: Context, train: list[Path]) -> list[Model]:
+    models = []
+    for task in planned(context):
+        folder = staged(context, task, train, len(task.stages))
+        model, home = made_in(folder), context.store.root / "candidates" / task.name / "generated"
+        models.append(replace(model, source=Source(home / model.source.path.relative_to(folder))))
+    return models
+
+
+def made_in(folder: Path) -> Model:
+    """The mesh in the folder of a method's last stage."""
+    return load(Source(folder / json.loads((folder / GENERATION).read_bytes())["mesh"]))
+
+
+def staged(context: Context, task: Task, train: list[Path], count: int) -> Path:
+    """See the first `count` stages done, and give the folder of the last of them.
+
+    Each stage is keyed by its own options and all before it, so another texture size reconstructs nothing.
+    """
     images = {camera.name: path for camera, path in zip(context.rig["train"], train, strict=True)}
-    return [_made_by(context, task, images) for task in planned(context)]
-
-
-def _made_by(context: Context, task: Task, images: dict[str, Path]) -> Model:
-    """Each stage is keyed by its own options and all before it, so another texture size reconstructs nothing."""
     place, stages = f"candidates/{task.name}", task.stages
     views = [(camera.to_json(), file_hash(images[camera.name])) for camera in task.views]
     inputs: list[Any] = [context.settings.method, task.identity, views]
@@ -39,14 +52,13 @@ def _made_by(context: Context, task: Task, images: dict[str, Path]) -> Model:
         if entry.startswith(f"{place}/") and context.store.facts(entry).get("stage") and entry not in entries:
             context.store.drop(entry)
     folder = None
-    for stage, entry in zip(stages, entries, strict=True):
+    for stage, entry in zip(stages[:count], entries, strict=False):
         # The earlier record holds its mesh's hash, since another program's work may differ each time it is done.
         inputs += list(stage.command), dict(stage.options), folder and file_hash(folder / _RESULT)
         found = context.store.find(entry, context.key(inputs, task.revision()))
         folder = (found or _run(context, task, stage, images, folder, entry, inputs)) / entry
     assert folder is not None
-    mesh = json.loads((folder / GENERATION).read_bytes())["mesh"]
-    return replace(load(Source(folder / mesh)), source=Source(context.store.root / entries[-1] / mesh))
+    return folder
 
 
 def _run(
@@ -99,5 +111,6 @@ def _record(context: Context, task: Task, result: dict[str, Any], sha256: str, r
         "views": used,
         "details": result.get("details", {}) | ({"model_revision": revision} if revision else {}),
         "warnings": result.get("warnings", []),
+        "fell_back": result.get("fell_back", False),
         "cameras": [camera.to_json() for camera in task.views if camera.name in used],
     }

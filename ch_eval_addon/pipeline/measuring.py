@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..alignment.policy import frames_differ
-from ..arrays import Array
+from ..arrays import Array, fingerprint
 from ..maps import ALIGNED, Mapped, map_file, subdivided, write_mapped
 from ..metrics.cloud import CloudGaps
 from ..metrics.deviations import Deviations
@@ -25,17 +25,22 @@ from ..views.cameras import Camera
 from .context import Context
 from .cropping import left_out
 from .models import Model
-from .placing import aligned, given_pose, input_cameras, moved
+from .placing import fitted, given_pose, input_cameras, known_place, moved
 
 _GEOMETRY = "geometry.json"
+
+
+def shape_of(surface: Surface) -> str:
+    return fingerprint(surface.vertices, surface.faces)
 
 
 def measured(context: Context, model: Model) -> tuple[dict[str, Any], Path]:
     """The candidate's alignment and geometry scores as JSON values, and the folder that holds its maps."""
     settings, place, cameras = context.settings, Path("candidates", model.name), input_cameras(context, model)
+    known = known_place(context, model)
     key = context.key(
-        model.surface.fingerprint,
-        model.generation,
+        # Only a fit looks at colour, so without one another texture is not measured again.
+        (shape_of(model.surface), vars(known)) if known else (model.surface.fingerprint, model.generation),
         (context.reference.surface.metres_per_unit, model.surface.metres_per_unit),
         [camera.to_json() for camera in (*cameras, *(context.cameras if settings.cameras else ()))],
         (settings.align, given_pose(context), settings.seed, settings.points, settings.metrics == "image"),
@@ -45,7 +50,7 @@ def measured(context: Context, model: Model) -> tuple[dict[str, Any], Path]:
     def build(folder: Path) -> None:
         (folder / place).mkdir(parents=True)
         context.progress(f"Aligning {model.name}", 0.0)
-        alignment = aligned(context, model)
+        alignment = known or fitted(context, model)
         context.finished("alignment")
         found: dict[str, Any] = {"alignment": vars(alignment), "warnings": []}
         if alignment.status != "failed":
@@ -56,6 +61,19 @@ def measured(context: Context, model: Model) -> tuple[dict[str, Any], Path]:
 
     folder = context.store.build(f"candidates/{model.name}/geometry", key, build) / place
     return json.loads((folder / _GEOMETRY).read_bytes()), folder
+
+
+def write_aligned(context: Context, model: Model, matrix: list[list[float]]) -> Path:
+    """The file that holds the candidate where it was measured, in its own colours."""
+    file, units = Path("candidates", model.name, ALIGNED), context.reference.surface.metres_per_unit
+
+    def build(folder: Path) -> None:
+        (folder / file).parent.mkdir(parents=True)
+        surface = context.cropped(moved(model, matrix)).surface
+        write_bundle(folder / file, with_portable_textures(replace(surface, metres_per_unit=units)))
+
+    key = context.key(model.surface.fingerprint, matrix, units, context.crop and context.crop.identity)
+    return context.store.build(f"candidates/{model.name}/aligned", key, build) / file
 
 
 def _deviations(context: Context, candidate: Surface) -> Deviations:
@@ -80,8 +98,6 @@ def _measure(
         ]
     if context.settings.metrics == "image":
         return found
-    units = context.reference.surface.metres_per_unit
-    write_bundle(folder / ALIGNED, with_portable_textures(replace(surface, metres_per_unit=units)))
     if context.part.points:
         return found | _against_cloud(context, context.part.points, whole.surface, surface, folder)
     if alignment.fitted:

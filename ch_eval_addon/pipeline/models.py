@@ -63,8 +63,11 @@ def load_candidates(request: Request, settings: Settings) -> list[Model]:
     for source in request.candidates:
         if source.path.is_file() and source.path.samefile(request.reference.path):
             raise InputError(f"{source.label} is both the reference and a candidate; choose another model, or a copy")
-    models = (load(source, settings.blender) for source in request.candidates)
-    return named_apart([as_mesh(model, "a candidate has to be a mesh") for model in models])
+    return named_apart([load_candidate(source, settings) for source in request.candidates])
+
+
+def load_candidate(source: Source, settings: Settings) -> Model:
+    return as_mesh(load(source, settings.blender), "a candidate has to be a mesh")
 
 
 def as_mesh(model: Model, why: str) -> Model:

@@ -43,12 +43,18 @@ def given_pose(context: Context) -> Any:
     return centres, read_matrix(Path(settings.matrix)).tolist() if settings.matrix else None
 
 
-def aligned(context: Context, model: Model) -> Alignment:
+def known_place(context: Context, model: Model) -> Alignment | None:
+    """The alignment of a model that needs no fit."""
     settings, record = context.settings, _made_here(context, model)
     if settings.align == "none":
         return unmoved("none")
     if record and record["in_camera_frame"] and settings.align == "auto" and not (settings.matrix or settings.cameras):
         return placed_by_method(record["placed_by"]) if record.get("placed_by") else unmoved("camera_frame")
+    return None
+
+
+def fitted(context: Context, model: Model) -> Alignment:
+    settings = context.settings
     candidate = Shape(Index(model.surface), settings.seed)
 
     def onto(reference: Shape) -> Alignment:

@@ -14,8 +14,14 @@ from ..views.dataset import image_path, write_image, write_transforms
 from ..views.scene import Studio
 from ..views.unlit import Renderer
 from .context import Context
-from .models import Model
+from .models import Model, as_mesh
 from .placing import moved
+
+
+def check_views(context: Context) -> None:
+    request = context.request
+    if request.train or request.inspect or (request.score and context.settings.metrics == "image"):
+        as_mesh(context.reference, "a point cloud has no views; it can be the reference for ready models' geometry")
 
 
 def look_for(context: Context, *models: Model) -> str:

@@ -1,7 +1,7 @@
 """The scores stage: each candidate's geometry and image scores, put together with what must be said about them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from ..alignment.policy import unmoved
 from ..metrics import SCORES, Missing, recorded
 from ..metrics.cloud import NO_SURFACE
 from ..metrics.image import mean_scores, score_view
+from ..metrics.weights import backbone_file
 from ..parallel import thread_map
 from ..progress import counted
 from ..report.pictures import Pictures
@@ -21,7 +22,7 @@ from ..units import reading_unit, unit_name
 from ..views.dataset import read_image
 from .context import Context
 from .cropping import left_out
-from .measuring import measured
+from .measuring import measured, write_aligned
 from .models import Model
 from .placing import given_pose
 from .rendering import candidate_views, look_for, true_views
@@ -34,6 +35,7 @@ _EVIDENCE = ("unseen_share", "seen", "unseen")
 class Scored:
     candidate: Candidate
     pictures: Pictures
+    aligned: Path | None = None  # the candidate in its own colours, if it has maps
 
 
 def check_scoring(context: Context) -> None:
@@ -46,8 +48,22 @@ def check_scoring(context: Context) -> None:
         )
 
 
-def score(context: Context, models: list[Model]) -> list[Scored]:
-    geometry = {model.name: measured(context, model) for model in models}
+def find_weights(context: Context) -> None:
+    settings = context.settings
+    if settings.metrics != "geometry" and not context.whole.points:
+        weights = backbone_file(settings.weights, context.progress, network=settings.lpips)
+        context.weights = [weights.name, weights.stat().st_size, settings.weights and weights.stat().st_mtime]
+
+
+def score(context: Context, models: list[Model], *, measured_as: str = "") -> list[Scored]:
+    """Models that are all `measured_as` one name find each other's geometry, in a store that can hold several."""
+    geometry = {model.name: measured(context, replace(model, name=measured_as or model.name)) for model in models}
+    aligned = {}
+    for model in models:
+        if "maps" in (found := geometry[model.name][0]):
+            aligned[model.name] = write_aligned(context, model, found["alignment"]["matrix"])
+        else:
+            context.store.drop(f"candidates/{model.name}/aligned")
     withheld = {model.name: _why_no_images(context, model, geometry[model.name][0]) for model in models}
     looks = {model.name: look_for(context, context.reference, model) for model in models if not withheld[model.name]}
     views: dict[str, list[dict[str, Any]]] = {}
@@ -80,7 +96,7 @@ def score(context: Context, models: list[Model]) -> list[Scored]:
         _candidate(context, m, geometry[m.name][0], views.get(m.name, []), looks.get(m.name), withheld[m.name])
         for m in models
     )
-    return [Scored(candidate, pictures[candidate.name]) for candidate in candidates]
+    return [Scored(candidate, pictures[candidate.name], aligned.get(candidate.name)) for candidate in candidates]
 
 
 def _why_no_images(context: Context, model: Model, found: dict[str, Any]) -> str:

@@ -1,7 +1,5 @@
 """Scores in words and tables, the same in the terminal, the panel and the report. Blender can import this."""
 
-import csv
-import io
 import textwrap
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from ..metrics import SCORES, Score
 from ..results import Candidate, Results, Scores
 from ..units import reading_unit
+from .typeset import csv_records
 
 ARROWS = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer 0 is better"}
 
@@ -164,34 +163,25 @@ def terminal_summary(results: Results) -> str:
     return "\n".join([*lines, "", f"Report: {results.folder / 'report.html'}"])
 
 
-def _as_text(text: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+def score_row(results: Results, candidate: Candidate) -> dict[str, Any]:
+    return {
+        "name": candidate.name,
+        "alignment": candidate.alignment.status,
+        "scale": candidate.alignment.scale,
+        "scale_fitted": candidate.alignment.scale_fitted,
+        "generated": candidate.generated,
+        "units": results.reference.get("units"),
+        "tolerance": results.tolerance or None,
+        "verdict": candidate.verdict,
+        "look": candidate.look,
+        **{score.key: candidate.geometry[score.key] for score in SCORES["geometry"]},
+        **{f"{score.key}_visible": candidate.geometry_visible[score.key] for score in SCORES["geometry"]},
+        "hidden_share": candidate.geometry_visible.get("hidden_share"),
+        "unseen_share": candidate.evidence.unseen_share,
+        **{score.key: candidate.image[score.key] for score in SCORES["image"]},
+        "identical_views": candidate.image.get("identical_views"),
+    }
 
 
 def scores_csv(results: Results) -> str:
-    rows = [
-        {
-            "name": _as_text(candidate.name),
-            "alignment": candidate.alignment.status,
-            "scale": candidate.alignment.scale,
-            "scale_fitted": candidate.alignment.scale_fitted,
-            "generated": candidate.generated,
-            "units": results.reference.get("units"),
-            "tolerance": results.tolerance or None,
-            "verdict": candidate.verdict,
-            "look": candidate.look,
-            **{score.key: candidate.geometry[score.key] for score in SCORES["geometry"]},
-            **{f"{score.key}_visible": candidate.geometry_visible[score.key] for score in SCORES["geometry"]},
-            "hidden_share": candidate.geometry_visible.get("hidden_share"),
-            "unseen_share": candidate.evidence.unseen_share,
-            **{score.key: candidate.image[score.key] for score in SCORES["image"]},
-            "identical_views": candidate.image.get("identical_views"),
-        }
-        for candidate in results.candidates
-    ]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
+    return csv_records([score_row(results, candidate) for candidate in results.candidates])

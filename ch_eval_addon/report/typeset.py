@@ -108,14 +108,6 @@ def to_markdown(table: Table) -> str:
     return "\n".join([_markdown(table.caption), "", *(f"| {' | '.join(line)} |" for line in lines), ""])
 
 
-def to_terminal(table: Table) -> str:
-    lines = [[*table.stub, *map(_flat, table.heads)]]
-    lines += [[*map(_one_line, names), *(entry.text for entry in entries)] for _, names, entries in table.body()]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    aligners = [str.ljust] * len(table.stub) + [str.rjust] * len(table.heads)
-    return "\n".join("  ".join(f(*cell) for f, *cell in zip(aligners, line, widths, strict=True)) for line in lines)
-
-
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
     | {char: f"{{{char}}}" for char in "[]*-`"}  # After \\ these would be its options, and pairs join into one sign.
@@ -140,7 +132,9 @@ def to_latex(table: Table) -> str:
     lines = []
     for level, spans in enumerate(table.header()):
         stub = [_latex(name) if level == 0 else "" for name in table.stub]
-        lines.append(" & ".join([*stub, *(rf"\multicolumn{{{n}}}{{c}}{{{_latex(text)}}}" for text, n in spans)]) + r" \\")
+        lines.append(
+            " & ".join([*stub, *(rf"\multicolumn{{{n}}}{{c}}{{{_latex(text)}}}" for text, n in spans)]) + r" \\"
+        )
     for index, (opens, names, entries) in enumerate(table.body()):
         lines += [r"\midrule"] * (opens or not index)
         lines.append(" & ".join([*map(_latex, names), *map(styled, entries)]) + r" \\")

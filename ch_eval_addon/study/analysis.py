@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ..metrics import SCORES
 from .columns import COLUMNS
-from .design import Design, Level, shown
+from .design import Design
+from .outcome import Level, shown
 from .samples import Row, Sample, samples_of
 from .statistics import ALPHA, Effect, effect, objects_needed, smallest_p
 

@@ -8,7 +8,8 @@ from ..methods.finishing import MEGAPIXELS, TRIANGLES
 from ..results import Results
 from ..units import Length
 from .columns import COLUMNS
-from .design import Cell, Design, Level
+from .design import Cell, Design
+from .outcome import Level
 from .samples import Row
 
 _FOR_ZERO = {"images": math.inf, "triangles": TRIANGLES, "texture_megapixels": MEGAPIXELS}  # what 0 stands for

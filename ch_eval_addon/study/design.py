@@ -16,8 +16,8 @@ from ..request import safe_name
 from ..settings import DEFAULTS, OPTIONS, Settings, _suggestion
 from ..units import Length
 from .columns import COLUMNS, FACTS, PAPER_SCORES
+from .outcome import Level, shown
 
-Level = str | int | float | bool
 Table = dict[str, Any]
 MOST_CELLS = 20_000
 _SHARED = [name for name, spec in OPTIONS.items() if not spec.local]
@@ -53,13 +53,6 @@ class Design:
         signs = {"higher": "at least", "lower": "at most", "zero": "within"}
         limits = (f"{key} {signs[COLUMNS[key].score.better]} {limit}" for key, limit in self.targets.items())
         return "; ".join(filter(None, [" or ".join(dict.fromkeys(shares)), *limits]))
-
-
-def shown(level: Level) -> str:
-    """A level as it would be typed."""
-    if isinstance(level, bool):
-        return str(level).lower()
-    return repr(level).removesuffix(".0") if isinstance(level, float) else str(level)
 
 
 def read_design(file: Path, given: Mapping[str, Any]) -> Design:
@@ -212,12 +205,16 @@ def _candidates(value: Any, references: dict[str, _Entry], folder: Path) -> list
     first, seen = entries[0], set()
     for entry in entries:
         for key in sorted(entry.labels.keys() - first.labels.keys()):
-            raise InputError(f"{entry.file.name} has {key!r}, which {first.file.name} lacks{_suggestion(key, first.labels)}")
+            raise InputError(
+                f"{entry.file.name} has {key!r}, which {first.file.name} lacks{_suggestion(key, first.labels)}"
+            )
         for key, level in first.labels.items():
             if key not in entry.labels:
                 raise InputError(f"{entry.file.name} needs a level of {key}, as {first.file.name} has")
             if isinstance(level, str) != isinstance(entry.labels[key], str):
-                raise InputError(f"{key} is {level!r} for {first.file.name}, but {entry.labels[key]!r} for {entry.file.name}")
+                raise InputError(
+                    f"{key} is {level!r} for {first.file.name}, but {entry.labels[key]!r} for {entry.file.name}"
+                )
         if (place := (entry.reference, *(entry.labels[key] for key in first.labels))) in seen:
             raise InputError(f"{entry.file.name} has the reference and levels of another candidate; add a factor")
         seen.add(place)

@@ -53,7 +53,9 @@ def by_object(analysis: Analysis) -> Table:
         unit = reading_unit(0.01 * known["diagonal"], metres)[1] if metres else known["units"]
         entries = [_measured(rows.get(level), keys, unit) for keys in _TABLE_2.values() for level in levels]
         looks = " / ".join(rows.get(level, {}).get("look") or "-" for level in levels)
-        table.rows.append(([reference, *map(level_label, others, rest)], [*entries, Entry(unit), *[Entry(looks)] * clay]))
+        table.rows.append(
+            ([reference, *map(level_label, others, rest)], [*entries, Entry(unit), *[Entry(looks)] * clay])
+        )
     return table
 
 
@@ -168,7 +170,9 @@ def wilcoxon(analysis: Analysis) -> Table:
 def effects(analysis: Analysis) -> Table:
     def entry(sample: Sample, pair: Any) -> Entry:
         span = "" if pair.low is None else f" [{number(pair.low)}, {number(pair.high)}]"
-        text = f"{'+' * (pair.difference > 0)}{number(pair.difference)}{'*' * (pair.p_objects_bonferroni < ALPHA)}{span}"
+        text = (
+            f"{'+' * (pair.difference > 0)}{number(pair.difference)}{'*' * (pair.p_objects_bonferroni < ALPHA)}{span}"
+        )
         return Entry(text, (pair.difference, pair.low, pair.high, pair.p_objects_bonferroni))
 
     return _by_pair(

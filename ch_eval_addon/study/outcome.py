@@ -1,6 +1,7 @@
 """What became of a study's cells, as typed values and as `study.json`."""
 
 import json
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,18 @@ from ..errors import InputError
 from ..results import FORMAT, Results
 
 FILE = "study.json"
+Level = str | int | float | bool
+
+
+def shown(level: Level) -> str:
+    """A level as it would be typed."""
+    if isinstance(level, bool):
+        return str(level).lower()
+    return repr(level).removesuffix(".0") if isinstance(level, float) else str(level)
+
+
+def in_words(levels: dict[str, Level]) -> str:
+    return ", ".join(f"{factor} {shown(level)}" for factor, level in levels.items())
 
 
 @dataclass(frozen=True)
@@ -37,7 +50,21 @@ class Study:
     @property
     def headline(self) -> str:
         failed = len(self.failures)
-        return f"{len(self.cells) - failed} of {len(self.cells)} cells were scored" + f"; {failed} failed" * bool(failed)
+        return f"{len(self.cells) - failed} of {len(self.cells)} cells were scored" + f"; {failed} failed" * bool(
+            failed
+        )
+
+    def summary(self) -> str:
+        """For the terminal."""
+        choices = [
+            f"  {each['reference'] or 'All objects'}: {in_words(each['levels']) or 'met'}" for each in self.cheapest
+        ]
+        judged = any(cell.meets is not None for cell in self.cells)
+        texts = (textwrap.fill(text, 110, subsequent_indent="  ") for text in (*self.findings, *self.notes))
+        goal = "\n".join(["The cheapest settings that meet the goal:", *(choices or ["  none"])])
+        return "\n\n".join(
+            [f"{self.name}: {self.headline}.", *texts, *[goal] * judged, f"Report: {self.folder / 'report.html'}"]
+        )
 
     def folder_of(self, name: str) -> Path:
         """A cell's own output folder."""

@@ -21,8 +21,7 @@ from ..report.tables import Wording
 from ..report.typeset import Table
 from ..results import Results
 from .analysis import Analysis, factor_label, level_label, score_label
-from .design import Level, shown
-from .outcome import Study
+from .outcome import Level, Study, shown
 from .samples import Sample, is_texture
 from .statistics import interval
 
@@ -54,8 +53,13 @@ def _trend(axes: Any, sample: Sample, factor: str, levels: list[Level], referenc
         spans = np.array([interval(list(at)) if not np.isnan(at).any() else (np.nan, np.nan) for at in whole.T], float)
         axes.fill_between(range(len(levels)), *spans.T, color="#222222", alpha=0.1, linewidth=0)
         axes.plot(whole.mean(axis=0), color="#222222", linewidth=2.2)
-    labels = [label if len(label) < 16 else f"{label[:6]}...{label[-6:]}" for label in map(partial(level_label, factor), levels)]
-    axes.set_xticks(range(len(levels)), labels, parse_math=False, fontsize="small" if len("".join(labels)) > 30 else None)
+    labels = [
+        label if len(label) < 16 else f"{label[:6]}...{label[-6:]}"
+        for label in map(partial(level_label, factor), levels)
+    ]
+    axes.set_xticks(
+        range(len(levels)), labels, parse_math=False, fontsize="small" if len("".join(labels)) > 30 else None
+    )
     axes.yaxis.set_major_formatter(lambda value, _: f"{value:.4g}")
     axes.figure.subplots_adjust(left=0.18, bottom=0.14)
 
@@ -66,7 +70,10 @@ def _plots(analysis: Analysis) -> dict[str, list[tuple[str, str]]]:
         warnings.filterwarnings("ignore", "Glyph")
         return {
             factor_label(factor): [
-                (score_label(sample, arrow=True), chart(partial(_trend, sample=sample, factor=factor, levels=levels, references=analysis.references)))
+                (
+                    score_label(sample, arrow=True),
+                    chart(partial(_trend, sample=sample, factor=factor, levels=levels, references=analysis.references)),
+                )
                 for sample in (tested.sample for tested in analysis.chosen)
                 if sample.depends_on(factor)
             ]

@@ -15,14 +15,16 @@ from ..methods import METHODS
 from ..methods.programs import fingerprint
 from ..methods.task import Task, views_for
 from ..pipeline.context import DEFINITIONS, Context
-from ..pipeline.models import load, load_reference
+from ..pipeline.models import load_candidate, load_reference
+from ..pipeline.rendering import check_views
 from ..pipeline.scoring import check_scoring
 from ..progress import Progress, counted
 from ..request import Request, Source
 from ..settings import OPTIONS, Settings
-from ..store import key_of
-from ..units import Length
-from .design import Cell, Design, shown
+from ..store import Store, key_of
+from ..views.cameras import place_rig
+from .design import Cell, Design
+from .outcome import in_words
 
 _TRIANGLES = 300_000  # in a mesh that is not made yet, for the estimate of disk space
 
@@ -34,6 +36,7 @@ class Step:
     cells: tuple["Planned", ...]  # those that it scores; else the first that needs it
     needs: tuple[str, ...] = ()  # for "scores", one key for each cell
     stages: int = 0  # how many of the method's stages are done after it
+    splits: tuple[str, ...] = ()  # the views that it renders
     gpu: bool = False
     size: float = 0.0  # bytes that it leaves on disk, roughly
 
@@ -45,7 +48,8 @@ class Planned:
     reference: str  # the fingerprint of its shape and colour
     shape: str  # the same for cells that differ in texture only
     size: float
-    gpu: bool = False
+    gpu: bool
+    drawn: bool  # whether it gets image scores
 
 
 @dataclass
@@ -54,6 +58,11 @@ class Plan:
     chains: dict[str, list[Step]] = field(default_factory=dict)  # by cell: the steps before its scores
     unreadable: dict[str, str] = field(default_factory=dict)  # by cell: what is wrong with its ready model
     notes: list[str] = field(default_factory=list)
+
+    def finished(self, store: Store) -> dict[str, Path]:
+        """The cells that need no work, each with the folder, laid out like the output folder, that holds it."""
+        found = {planned.cell.name: store.find(f"cells/{planned.cell.name}", planned.key) for planned in self.cells}
+        return {name: folder for name, folder in found.items() if folder and name not in self.unreadable}
 
     def steps(self, wanted: set[str]) -> list[Step]:
         """The work for the cells of these names, each step after those that it needs."""
@@ -94,37 +103,40 @@ def request_for(cell: Cell, out: Path) -> Request:
 
 def plan_of(design: Design, progress: Progress, *, dry: bool = False) -> Plan:
     """Reads every model, one at a time, and refuses whatever would fail for a reason that the user can see now."""
-    from ..views.cameras import place_rig
-
     plan = Plan()
     files = functools.cache(lambda text: fingerprint([Path(text), *Path(text).rglob("*")]))
     rigs: dict[str, Any] = {}
-    loaded = reference = None
+    loaded = reference = context = None
     for cell in counted(design.cells, len(design.cells), "Reading the models", progress):
         settings = cell.settings
-        if loaded != (wanted := (cell.file, settings.values("reference"))):
+        if loaded != (wanted := (cell.file, settings.units)):
             loaded, reference = wanted, load_reference(Source(cell.file), settings)
         assert reference is not None
         surface, cameras = reference.surface, key_of(settings.values("cameras"))
         if cameras not in rigs:  # Which views a method takes depends on their number and names, not on the object.
             rigs[cameras] = place_rig(np.zeros(3), 1.0, settings)["train"]
         try:
-            check_scoring(Context(request_for(cell, Path()), settings, progress, reference))
+            if not context or context.reference is not reference or context.settings.crop != settings.crop:
+                context = Context(request_for(cell, Path()), settings, progress, reference)
+            context.settings = settings
+            check_views(context)
+            check_scoring(context)
             for limit in (limit for limit in design.targets.values() if isinstance(limit, str)):
-                Length.parse(limit).resolve(diagonal=surface.diagonal, metres_per_unit=surface.metres_per_unit)
+                context.length(limit)
             task = None if cell.candidate else _task(settings, rigs[cameras], plan.notes if dry else None)
         except InputError as error:
-            levels = "".join(f", {key} = {shown(level)}" for key, level in cell.levels.items())
-            raise InputError(f"{design.file}: for {cell.reference}{levels}: {error}") from None
+            where = ", ".join(filter(None, [cell.reference, in_words(cell.levels)]))
+            raise InputError(f"{design.file}: for {where}: {error}") from None
 
         inputs = [name for name, spec in OPTIONS.items() if spec.path and (not spec.local or name == "weights")]
-        links = _links(cell, surface.fingerprint, task)
+        drawn = settings.metrics != "geometry" and not surface.is_cloud
+        links = _links(cell, surface.fingerprint, task, drawn=drawn)
         made_from: Any = links[-1].key
         triangles = settings.triangles or _TRIANGLES
         size = 50 * len(surface.faces) + 80 * triangles + _texture_size(settings, task)
         if cell.candidate:
             try:
-                model = load(Source(cell.candidate))
+                model = load_candidate(Source(cell.candidate), settings)
                 made_from = model.describe(), model.generation, model.surface.metres_per_unit
                 size = 50 * len(surface.faces) + 50 * len(model.surface.faces) + cell.candidate.stat().st_size
             except InputError as error:
@@ -135,7 +147,7 @@ def plan_of(design: Design, progress: Progress, *, dry: bool = False) -> Plan:
             settings.look == "scene" and settings.blender,
         )  # fmt: skip
         shape = next(step.key for step in reversed(links) if step.kind != "texturing") if task else str(cell.candidate)
-        planned = Planned(cell, key, surface.fingerprint, shape, size, any(step.gpu for step in links))
+        planned = Planned(cell, key, surface.fingerprint, shape, size, any(step.gpu for step in links), drawn)
         plan.cells.append(planned)
         plan.chains[cell.name] = [replace(step, cells=(planned,)) for step in links]
     return plan
@@ -166,16 +178,20 @@ def view_size(settings: Settings) -> float:
     return 0.3 * float(np.prod(settings.size))
 
 
-def _links(cell: Cell, reference: str, task: Task | None) -> list[Step]:
+def _links(cell: Cell, reference: str, task: Task | None, *, drawn: bool) -> list[Step]:
     settings = cell.settings
-    counts = (settings.views - settings.test_views) * bool(task), settings.test_views * (settings.metrics != "geometry")
-    key = key_of(str(cell.file), reference, settings.values("cameras", "views"), counts)
-    steps = [Step("views", key, (), size=sum(counts) * view_size(settings))]
+    counts = {"train": (settings.views - settings.test_views) * bool(task), "test": settings.test_views * drawn}
+    # Cropped test views are rendered where they are first needed.
+    splits = tuple(split for split, count in counts.items() if count and not (split == "test" and settings.crop))
+    key = key_of(str(cell.file), reference, settings.values("cameras", "views"), splits)
+    steps = [Step("views", key, (), splits=splits, size=sum(counts.values()) * view_size(settings))]
     for count, stage in enumerate(task.stages if task else (), start=1):
         assert task is not None
         views = [camera.name for camera in task.views]
         key = key_of(steps[-1].key, task.name, task.identity, task.revision(), views, stage.command, stage.options)
         size = 30 * (settings.triangles or _TRIANGLES if count > 1 else _TRIANGLES)
         size += _texture_size(settings, task) if stage.name == "texturing" else 0
-        steps.append(Step(stage.name, key, (), (steps[-1].key,), count, count == 1 and task.gpu is not None, size))
+        steps.append(
+            Step(stage.name, key, (), (steps[-1].key,), count, gpu=count == 1 and task.gpu is not None, size=size)
+        )
     return steps

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from ..store import Store, key_of
 from ..views import scene
 from .design import Design
 from .outcome import FILE, Study
-from .plan import Plan, Step, plan_of, view_size
+from .plan import Step, plan_of
 from .schedule import connected, run_here, run_on
 from .work import Done
 
@@ -36,7 +35,7 @@ def execute(design: Design, out: Path, progress: Progress, scheduler: str = "") 
             if "summary" in store.entries:
                 raise InputError(f"{out} holds the results of another command; choose another output folder")
             store.check_free([*_OURS, *(f"cells/{cell.name}/results.json" for cell in design.cells)])
-            folders = _finished(plan, store)
+            folders = plan.finished(store)
             steps = plan.steps({cell.name for cell in design.cells} - folders.keys())
             if not checked:
                 _check_set_up(steps, progress, here=not scheduler)
@@ -61,17 +60,12 @@ def execute(design: Design, out: Path, progress: Progress, scheduler: str = "") 
     return Study.load(out)
 
 
-def _finished(plan: Plan, store: Store) -> dict[str, Path]:
-    found = {planned.cell.name: store.find(f"cells/{planned.cell.name}", planned.key) for planned in plan.cells}
-    return {name: folder for name, folder in found.items() if folder and name not in plan.unreadable}
-
-
 def _check_set_up(steps: list[Step], progress: Progress, *, here: bool) -> None:
     """Weights are fetched now even for a cluster, whose workers often share a home folder and have no network."""
     asked = set()
     for planned in (planned for step in steps if step.kind == "scores" for planned in step.cells):
         settings = planned.cell.settings
-        needs = settings.metrics != "geometry", settings.lpips, settings.look, planned.gpu
+        needs = planned.drawn, settings.lpips, settings.look, planned.gpu
         if (question := (*needs, settings.method, settings.mode, settings.bake)) in asked:
             continue
         asked.add(question)
@@ -79,7 +73,7 @@ def _check_set_up(steps: list[Step], progress: Progress, *, here: bool) -> None:
             METHODS[settings.method].load().check(settings)
         if here and settings.look == "scene":
             scene.command(settings)
-        if settings.metrics != "geometry":
+        if planned.drawn:
             backbone_file(settings.weights, progress, network=settings.lpips)
 
 
@@ -106,42 +100,6 @@ def _sum_up(
         write_summary(draft, design, {name: top / "cells" / name for name, top in folders.items()}, errors, progress)
 
     cells = [(cell.name, cell.reference, list(cell.levels.items())) for cell in design.cells]
-    store.build("study", key_of(keys, errors, cells, design.name, design.file.name, design.scores, design.targets), write)
-
-
-def describe(design: Design, out: Path, progress: Progress) -> str:
-    """The work that `execute` would do, and its need of disk space. Nothing is written."""
-    plan = plan_of(design, progress, dry=True)
-    done = _finished(plan, Store.read(out))
-    steps = plan.steps({cell.name for cell in design.cells} - done.keys())
-    scored = [planned for step in steps if step.kind == "scores" for planned in step.cells]
-    counts, sizes = Counter[str](), Counter[str]()
-    for step in (step for step in steps if step.size):
-        label = {"views": "Sets of reference views", "scores": "Cells to score"}.get(step.kind, f"Runs of {step.kind}")
-        label += " on a GPU" * step.gpu
-        counts[label] += len(step.cells)
-        sizes[label] += round(step.size)
-    measured = {key_of(p.shape, p.cell.settings.values("reference", "scores"), p.cell.settings.seed) for p in scored if p.cell.settings.metrics != "image"}
-    drawn = [[p.cell.settings for p in step.cells if p.cell.settings.metrics != "geometry"] for step in steps if step.kind == "scores"]
-    counts["Shapes to measure"] = len(measured)
-    counts["Candidate views to render and score"] = sum(s.test_views for batch in drawn for s in batch)
-    passing = max((sum(s.test_views * view_size(s) for s in batch) for batch in drawn), default=0)
-    order = sorted(counts, key=lambda label: ("Sets", "Runs", "Cell", "Shap", "Cand").index(label[:4]))
-    free = shutil.disk_usage(next(folder for folder in (out, *out.parents) if folder.exists())).free
-    references = len({cell.reference for cell in design.cells})
-    grid = "".join(f" x {len(levels)} {name}" for name, levels in design.factors.items())
-    return "\n".join([
-        f"{design.name}: {len(design.cells)} cells ({references} reference{'s' * (references > 1)}{grid}), "
-        f"{len(done)} of them done",
-        "",
-        *(f"{label:38}{counts[label]:>9,}{_bytes(sizes[label]) if sizes[label] else '':>11}".rstrip() for label in order),
-        "",
-        f"Disk: roughly {_bytes(sum(sizes.values()))} in {out}, and {_bytes(passing)} more for each worker while it "
-        f"scores; {_bytes(free)} are free.",
-        *(f"Will fail: {error}" for error in dict.fromkeys(plan.unreadable.values())),
-        *(f"Cannot run here yet: {note}" for note in plan.notes),
-    ])  # fmt: skip
-
-
-def _bytes(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.{0 if size >= 1e7 else 1}f} MB"
+    store.build(
+        "study", key_of(keys, errors, cells, design.name, design.file.name, design.scores, design.targets), write
+    )

@@ -13,7 +13,8 @@ from typing import Any
 from ..settings import DEFAULT_TOLERANCE
 from ..units import Length
 from .columns import COLUMNS, Column
-from .design import Cell, Level, shown
+from .design import Cell
+from .outcome import Level, shown
 
 Row = dict[str, Any]
 """One cell, as in `scores.csv`."""
@@ -60,7 +61,9 @@ class Sample:
         """For each reference, the second level's values less the first's, all else being equal."""
         pairs = ((cells[first], cells[second]) for cells in self._matched(factor) if {first, second} <= cells.keys())
         result = defaultdict(list)
-        for (reference, *_), gap in _once(((a.reference, a.identity, b.identity), b.value - a.value) for a, b in pairs).items():
+        for (reference, *_), gap in _once(
+            ((a.reference, a.identity, b.identity), b.value - a.value) for a, b in pairs
+        ).items():
             result[reference].append(gap)
         return dict(result)
 

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 from scipy import stats
 
-from .design import Level
+from .outcome import Level
 from .samples import Sample
 
 ALPHA = 0.05

@@ -87,7 +87,9 @@ def write_summary(
         }
     if any(cell.meets is not None for cell in ended):
         tables["cheapest"] = layouts.cheapest_settings(analysis, best)
-    files = {f"tables/{name}{ending}": write(table) for name, table in tables.items() for ending, write in WRITERS.items()}
+    files = {
+        f"tables/{name}{ending}": write(table) for name, table in tables.items() for ending, write in WRITERS.items()
+    }
     files |= {f"statistics/{name}.csv": csv_records(records) for name, records in _records(analysis) if records}
     blank = {} if facts else dict.fromkeys(COLUMNS)  # Where every cell failed, no row has these columns.
     files |= {"scores.csv": csv_records([row | blank for row in rows]), FILE: study.to_json()}
@@ -100,7 +102,9 @@ def write_summary(
 def _records(analysis: Analysis) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     """Every test with all its digits, for the headline scores as well as the chosen ones."""
     named = [({"score": each.sample.key, "pool": each.sample.pool}, each) for each in analysis.tested]
-    effects = [(name | {"factor": factor}, found) for name, each in named for factor, found in each.effects.items() if found]
+    effects = [
+        (name | {"factor": factor}, found) for name, each in named for factor, found in each.effects.items() if found
+    ]
     yield "normality", [name | vars(normality(each.sample)) for name, each in named]
     yield "kruskal_wallis", [name | {k: v for k, v in vars(found).items() if k != "pairs"} for name, found in effects]
     yield "pairs", [name | vars(pair) for name, found in effects for pair in found.pairs]

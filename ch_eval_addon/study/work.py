@@ -14,20 +14,18 @@ from .. import __version__
 from ..errors import EvaluationError, InputError
 from ..maps import ALIGNED, FILES
 from ..methods import METHODS
-from ..pipeline import find_weights, results_from
 from ..pipeline.context import Context
 from ..pipeline.generation import made_in, planned, staged
-from ..pipeline.measuring import measured, shape_of, write_aligned
-from ..pipeline.models import Model, load, load_reference
+from ..pipeline.measuring import shape_of
+from ..pipeline.models import Model, load_candidate, load_reference
 from ..pipeline.rendering import reference_views
-from ..pipeline.scoring import score
+from ..pipeline.scoring import check_scoring, find_weights, score
+from ..pipeline.summary import facts_of, results_of
 from ..progress import Progress, silent
 from ..request import Source
 from ..settings import Settings
 from ..store import PRIVATE, Store, key_of
 from .plan import Planned, Step, request_for
-
-_ANY = "model"  # Geometry is stored under one name, so that cells of one shape find each other's.
 
 
 class Shared(Store):
@@ -81,13 +79,14 @@ def perform(
         return Done(cells=_score_batch(step, needed, store, progress))
     if needed and needed[0].error:
         return needed[0]
+    if step.kind == "views" and not step.splits:
+        return Done()
 
     def work() -> Done:
         context = _context(first, store, progress)
         if step.kind == "views":
-            for split, wanted in (("train", not first.cell.candidate), ("test", context.settings.metrics != "geometry")):
-                if wanted:
-                    reference_views(context, split)
+            for split in step.splits:
+                reference_views(context, split)
             return Done()
         if step.gpu and not checked:
             METHODS[context.settings.method].load().check(context.settings)
@@ -124,7 +123,9 @@ forget_reference = _reference.cache_clear
 
 def _context(planned: Planned, store: Shared, progress: Progress) -> Context:
     cell = planned.cell
-    reference = _reference(cell.file, planned.reference, Settings.of(cell.settings.values("reference")))
+    reference = _reference(
+        cell.file, planned.reference, Settings(units=cell.settings.units, blender=cell.settings.blender)
+    )
     context = Context(request_for(cell, store.root), cell.settings, progress, replace(reference, name=cell.reference))
     context.open(store)
     return context
@@ -151,13 +152,15 @@ def _score_batch(step: Step, needed: list[Done], store: Shared, progress: Progre
 def _scored(
     cells: list[Planned], needed: dict[str, Done], store: Shared, progress: Progress
 ) -> Iterator[tuple[str, Done]]:
-    context, models, geometry = _context(cells[0], store, progress), {}, {}
+    context, models = _context(cells[0], store, progress), {}
+    check_scoring(context)
     find_weights(context)
     for cell in (planned.cell for planned in cells):
         folder = needed[cell.name].folder
-        model = models[cell.name] = made_in(folder) if folder else load(Source(cell.candidate or Path()))
-        geometry[cell.name] = measured(context, replace(model, name=_ANY))
-    scored = score(context, [replace(model, name=name) for name, model in models.items()], geometry)
+        models[cell.name] = (
+            made_in(folder) if folder else load_candidate(Source(cell.candidate or Path()), cell.settings)
+        )
+    scored = score(context, [replace(model, name=name) for name, model in models.items()], measured_as="the model")
     for planned, entry in zip(cells, scored, strict=True):
         cell, model, candidate = planned.cell, models[planned.cell.name], entry.candidate
         home, place, files = store.root / "cells" / cell.name, f"candidates/{model.name}", {}
@@ -166,11 +169,10 @@ def _scored(
             made = (path for path in folder.rglob("*") if path.is_file())
             files = {f"{place}/generated/{path.relative_to(folder).as_posix()}": path for path in made}
             source["path"] = str(home / place / "generated" / model.source.path.relative_to(folder))
-        if candidate.maps:
+        if entry.aligned:
             files |= {f"{place}/{name}": entry.pictures.maps / name for name in FILES.values()}
-            files[f"{place}/{ALIGNED}"] = write_aligned(context, model, candidate.alignment)
+            files[f"{place}/{ALIGNED}"] = entry.aligned
         context.settings = cell.settings  # The cells of a batch differ only in what their method was told.
-        results = results_from(context, [replace(candidate, name=model.name, source=source)])
-        # The batch was timed as a whole, which says nothing of one cell.
-        text = replace(results, seconds={}).to_json()
+        facts = facts_of(context) | {"seconds": {}}  # The batch's times say nothing of one cell.
+        text = results_of(home, [replace(candidate, name=model.name, source=source)], **facts).to_json()
         yield cell.name, Done(files=files, results=text, final=not (model.generation or {}).get("fell_back"))
