@@ -3,11 +3,11 @@
 import bpy
 
 from ..ch_eval_addon.blender import session
-from . import engine, models, results, steps
+from . import engine, models, results, steps, studies
 
 _CLASSES = [
     cls
-    for module in (engine, models, results, steps)
+    for module in (engine, models, results, steps, studies)
     for name, cls in vars(module).items()
     if name.startswith("CHEVAL_OT_")
 ]

@@ -5,12 +5,13 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ..ch_eval_addon.blender import heatmap, session, viewport
+from ..ch_eval_addon.blender import heatmap, session, studies, viewport
 from ..ch_eval_addon.blender.arrivals import open_results
 from ..ch_eval_addon.blender.requests import absolute
 from ..ch_eval_addon.errors import InputError
 from ..ch_eval_addon.palette import MAPS
 from ..ch_eval_addon.report.tables import Wording
+from ..ch_eval_addon.study.outcome import FILE
 from .base import Browsing, Button, JobButton
 
 # mypy: disable-error-code="valid-type"
@@ -44,7 +45,11 @@ class CHEVAL_OT_open_results(Browsing, Button):
     directory: StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE"})
 
     def act(self, context: Any) -> None:
-        open_results(context.scene, absolute(self.directory))
+        folder = absolute(self.directory)
+        if (folder / FILE).exists():
+            session.current.say(f"{studies.open_study(context.scene, folder).headline}. They are listed under Study")
+            return
+        open_results(context.scene, folder)
         session.current.say("")
 
 
@@ -60,7 +65,10 @@ class CHEVAL_OT_open_report(Button):
         return _no_results(context)
 
     def act(self, context: Any) -> None:
-        bpy.ops.wm.url_open(url=(absolute(context.scene.ch_eval.results_folder) / "report.html").as_uri())
+        folder = absolute(context.scene.ch_eval.results_folder)
+        if (folder.parent.parent / FILE).exists() and not (folder / "report.html").exists():
+            folder = folder.parent.parent  # A study's cells share its report.
+        bpy.ops.wm.url_open(url=(folder / "report.html").as_uri())
 
 
 class CHEVAL_OT_export_map(Browsing, JobButton):

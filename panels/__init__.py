@@ -4,16 +4,18 @@ from typing import Any
 
 import bpy
 
-from . import properties, results, steps
+from . import properties, results, steps, studies
 from .preferences import Preferences
 
 _CLASSES: tuple[Any, ...] = (
     Preferences,
     properties.Candidate,
     properties.Result,
+    properties.Cell,
     properties.State,
     steps.CHEVAL_UL_candidates,
     results.CHEVAL_UL_results,
+    studies.CHEVAL_UL_cells,
     steps.CHEVAL_PT_main,
     steps.CHEVAL_PT_reference,
     steps.CHEVAL_PT_cameras,
@@ -21,6 +23,7 @@ _CLASSES: tuple[Any, ...] = (
     steps.CHEVAL_PT_candidates,
     steps.CHEVAL_PT_scores,
     results.CHEVAL_PT_results,
+    studies.CHEVAL_PT_study,
 )
 _overlays: list[Any] = []
 

@@ -76,6 +76,13 @@ class Result(bpy.types.PropertyGroup):
     """One row of the list of results; its name is the candidate's."""
 
 
+class Cell(bpy.types.PropertyGroup):
+    """One row of a study's list; its name is the reference's, with the levels."""
+
+    cell: StringProperty()  # its name in the study
+    failed: BoolProperty()
+
+
 @with_settings(local=False, updater=_follower)
 class State(bpy.types.PropertyGroup):
     reference_kind: EnumProperty(
@@ -107,6 +114,13 @@ class State(bpy.types.PropertyGroup):
     )
     candidates: CollectionProperty(type=Candidate)
     candidate_index: IntProperty(name="Candidate")
+
+    study_file: StringProperty(
+        name="File", description="A study file, ending in .toml", subtype="FILE_PATH", **RELATIVE
+    )
+    study_folder: StringProperty()
+    cells: CollectionProperty(type=Cell)
+    cell_index: IntProperty(name="Cell", description="One reference with one level of each factor")
 
     results_folder: StringProperty()
     results_date: StringProperty()

@@ -13,7 +13,7 @@ from ch_eval_addon.settings import OPTIONS
 
 ROOT = Path(__file__).resolve().parent.parent
 PACKAGE = ROOT / "ch_eval_addon"
-LAYERS = ("surface", "views", "alignment", "metrics", "report", "pipeline")  # Each may use only those before it.
+LAYERS = ("surface", "views", "alignment", "metrics", "report", "pipeline", "study")  # Each may use those before it.
 
 
 def imports(path):

@@ -44,8 +44,9 @@ class Tested:
 
 
 class Analysis:
-    def __init__(self, design: Design, rows: list[Row]) -> None:
-        self.design, self.rows = design, rows
+    def __init__(self, design: Design, rows: list[Row], missing: dict[str, Counter[str]]) -> None:
+        """`missing` counts, for each chosen score that a scored cell lacks, the reasons."""
+        self.design, self.rows, self.missing = design, rows, missing
         self.references = list(dict.fromkeys(cell.reference for cell in design.cells))
         self.factors = {factor: levels for factor, levels in design.factors.items() if len(levels) > 1}
         headlines = (score.key for scores in SCORES.values() for score in scores if score.headline)
@@ -89,15 +90,11 @@ class Analysis:
                 )
         if pools := sorted({tested.sample.pool for tested in self.chosen} - {""}):
             yield f"Scores that cannot be pooled are kept apart: {'; '.join(pools)}."
-        for tested in self.chosen:
-            key, family = tested.sample.key, tested.sample.column.family
-            asked = [row for row in self.rows if row["status"] == "ok" and (family != "image" or row["look"])]
-            lacking = sum(row[key] is None for row in asked)
-            if lacking and tested is next(other for other in self.chosen if other.sample.key == key):
-                why = "they are identical to the reference" if key.startswith("psnr") else "their results.json says why"
-                yield f"{tested.sample.column.score.label} is missing in {lacking} cells and left out there; {why}."
+        for key, reasons in self.missing.items():
+            label, (reason, _) = COLUMNS[key].score.label, reasons.most_common(1)[0]
+            yield f"{label} has no value in {reasons.total()} of the cells, which its statistics leave out ({reason})."
         if any(row.get("scale_fitted") for row in self.rows):
-            yield "Some models had their size fitted, so their scores prove shape only; scale_fitted in scores.csv says which."
+            yield "Some sizes were fitted, so those scores prove shape only; scale_fitted in scores.csv says which."
         if any(row.get("generated") for row in self.rows):
             yield "Some models were generated, not measured."
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..methods.finishing import MEGAPIXELS, TRIANGLES
 from ..results import Results
+from ..settings import OPTIONS
 from ..units import Length
 from .columns import COLUMNS
 from .design import Cell, Design
@@ -43,7 +44,7 @@ def _cost(cell: Cell, factor: str) -> float | None:
     if isinstance(level, str | bool):
         return math.prod(cell.settings.size) if factor == "resolution" and not cell.candidate else None
     if cell.candidate:
-        return None if getattr(cell.settings, factor, None) == level and factor not in _COUNTED else level
+        return None if factor in OPTIONS and factor not in _COUNTED else level
     return (level or _FOR_ZERO.get(factor, 0)) if factor in _COUNTED else None
 
 

@@ -1,5 +1,6 @@
 """A study file, read and checked: its cells, each with a reference, the levels of the factors, and all its settings."""
 
+import difflib
 import itertools
 import math
 import os
@@ -194,6 +195,8 @@ def _candidates(value: Any, references: dict[str, _Entry], folder: Path) -> list
         for key, level in table.items():
             if not isinstance(level, Level) or (isinstance(level, float) and not math.isfinite(level)):
                 raise InputError(f"{key} of {file.name} must be one number or text, not {level!r}")
+            for meant in difflib.get_close_matches(key, ("reference", "matrix", "input_views", "align"), 1, 0.85):
+                raise InputError(f"{file.name} has the key {key!r}; did you mean {meant!r}?")
             if key in COLUMNS or key in FACTS:
                 raise InputError(f"{key} is a column of scores.csv, so a factor cannot have that name")
         entries.append(_Entry(file, name, _placed(settings, folder), table))

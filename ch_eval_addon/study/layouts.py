@@ -1,6 +1,7 @@
 """A study's tables: the first paper's Table 2, the second paper's Tables I to III, and those that they lack."""
 
 import itertools
+import math
 from statistics import fmean, stdev
 from typing import Any
 
@@ -72,8 +73,10 @@ def _measured(row: Row | None, keys: tuple[str, ...], unit: str) -> Entry:
     return Entry(number(values[0]) + "".join(f" ({number(value)})" for value in values[1:]), values)
 
 
-def figure(sample: Sample, value: float) -> str:
-    return number(value) if sample.column.has_size else f"{value:.3f}"
+def _decimals(sample: Sample) -> int:
+    """Three, as in the paper, or as many as give a small length three digits."""
+    typical = fmean(map(abs, sample.values()))
+    return max(3, 2 - math.floor(math.log10(typical))) if sample.column.has_size and typical > 1e-12 else 3
 
 
 def _heads(tested: list[Tested], **details: Any) -> list[Head]:
@@ -90,7 +93,7 @@ def _heads(tested: list[Tested], **details: Any) -> list[Head]:
 def means(analysis: Analysis) -> Table:
     table = Table(
         "Mean \N{PLUS-MINUS SIGN} SD over the models at each level. The best is bold and underlined, the second bold, "
-        "the third underlined and the worst plain. An arrow points the better way, and a - marks a score that the "
+        "the third underlined and the worst plain. An arrow points the better way, and a dash marks a score that the "
         f"factor cannot change. {_LENGTHS}",
         ["Parameter", "Level"],
         _heads(analysis.chosen, parts=("mean", "sd", "n")),
@@ -103,13 +106,15 @@ def means(analysis: Analysis) -> Table:
 
 
 def _ranked(sample: Sample, factor: str, levels: list[Any]) -> list[Entry]:
-    groups = [sample.at(factor, level) if sample.depends_on(factor) else [] for level in levels]
+    if not sample.depends_on(factor):
+        return [_NONE] * len(levels)
+    groups, digits = [sample.at(factor, level) for level in levels], _decimals(sample)
     worse: Any = {"higher": lambda value: -value, "lower": float, "zero": abs}[sample.column.score.better]
     order = sorted({worse(fmean(group)) for group in groups if group})[:-1]
 
     def entry(group: list[float]) -> Entry:
         mean, sd = fmean(group), stdev(group) if len(group) > 1 else None
-        text = figure(sample, mean) + ("" if sd is None else f" \N{PLUS-MINUS SIGN} {figure(sample, sd)}")
+        text = " \N{PLUS-MINUS SIGN} ".join(f"{value:.{digits}f}" for value in (mean, sd) if value is not None)
         return Entry(text, (mean, sd, len(group)), order.index(worse(mean)) + 1 if worse(mean) in order else 0)
 
     return [entry(group) if group else _NONE for group in groups]
@@ -132,8 +137,8 @@ def _in_test_order(analysis: Analysis) -> list[Tested]:
 def kruskal_wallis(analysis: Analysis) -> Table:
     chosen = _in_test_order(analysis)
     return Table(
-        f"P-values of the Kruskal-Wallis test over models. An asterisk marks p < {ALPHA}, and a - a test that does not "
-        "apply. Models of one object are not independent, so these speak only of the objects in the study.",
+        f"P-values of the Kruskal-Wallis test over models. An asterisk marks p < {ALPHA}, and a dash a test that "
+        "does not apply. Models of one object are not independent, so these speak only of the study's objects.",
         ["Parameter"],
         _heads(chosen),
         [
@@ -160,8 +165,8 @@ def _by_pair(analysis: Analysis, caption: str, heads: dict[str, Any], entry: Any
 def wilcoxon(analysis: Analysis) -> Table:
     return _by_pair(
         analysis,
-        f"P-values of the paired Wilcoxon tests over models, with Bonferroni's correction. An asterisk marks p < {ALPHA}."
-        " N/A stands where the Kruskal-Wallis test found no difference, and a - where no test applies.",
+        f"P-values of the paired Wilcoxon tests over models, with Bonferroni's correction. An asterisk marks "
+        f"p < {ALPHA}, N/A a score in which Kruskal-Wallis found no difference, and a dash a test that does not apply.",
         {},
         lambda _, pair: Entry("N/A") if pair.p is None else _p(pair.p_bonferroni),
     )
@@ -178,7 +183,8 @@ def effects(analysis: Analysis) -> Table:
     return _by_pair(
         analysis,
         "The second level less the first, all else being equal: the mean over objects, with its 95% interval from "
-        f"resampling the objects. An asterisk marks a corrected p < {ALPHA} in Wilcoxon's test over objects. {_LENGTHS}",
+        f"resampling the objects. An asterisk marks a corrected p < {ALPHA} in Wilcoxon's test over objects. "
+        + _LENGTHS,
         {"parts": ("difference", "low", "high", "p")},
         entry,
     )
@@ -189,7 +195,7 @@ def normality_tests(analysis: Analysis) -> Table:
     tests = {"D'Agostino-Pearson": "dagostino_pearson", "Kolmogorov-Smirnov": "kolmogorov_smirnov"}
     return Table(
         "P-values of the tests of normality over models. An asterisk marks a score that is not normally distributed, "
-        "and a - one with too few different values.",
+        "and a dash one with too few different values.",
         ["Test"],
         _heads(analysis.chosen),
         [

@@ -142,7 +142,7 @@ def plan_of(design: Design, progress: Progress, *, dry: bool = False) -> Plan:
             except InputError as error:
                 plan.unreadable[cell.name] = str(error)
         key = key_of(
-            DEFINITIONS, __version__, reference.describe(), surface.metres_per_unit, settings.values(), made_from,
+            DEFINITIONS, __version__, cell.reference, reference.describe(), surface.metres_per_unit, settings.values(), made_from,
             [files(path) for name in inputs if (path := getattr(settings, name))],
             settings.look == "scene" and settings.blender,
         )  # fmt: skip

@@ -7,13 +7,13 @@ import uuid
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from .. import __version__
 from ..errors import EvaluationError, InputError
 from ..methods import METHODS
 from ..metrics.weights import backbone_file
 from ..progress import Progress
-from ..store import Store, key_of
+from ..store import Store, file_hash, key_of
 from ..views import scene
 from .design import Design
 from .outcome import FILE, Study
@@ -46,11 +46,11 @@ def execute(design: Design, out: Path, progress: Progress, scheduler: str = "") 
                     if result.error:
                         errors[name] = result.error
                         continue
-                    keys[name] = keys[name] if result.final else uuid.uuid4().hex
-                    folders[name] = store.build(f"cells/{name}", keys[name], partial(_keep, name, result))
+                    key = keys[name] if result.final else uuid.uuid4().hex
+                    folders[name] = store.build(f"cells/{name}", key, partial(_keep, name, result))
             for name in errors:
                 store.drop(f"cells/{name}")
-            _sum_up(design, store, folders, errors, keys, progress)
+            _sum_up(design, store, folders, errors, progress)
             store.publish()
         except OSError as error:
             raise EvaluationError(
@@ -91,15 +91,17 @@ def _keep(name: str, done: Done, draft: Path) -> None:
 
 
 def _sum_up(
-    design: Design, store: Store, folders: Mapping[str, Path], errors: Mapping[str, str], keys: Any, progress: Progress
+    design: Design, store: Store, tops: Mapping[str, Path], errors: Mapping[str, str], progress: Progress
 ) -> None:
+    folders = {name: top / "cells" / name for name, top in tops.items()}
+
     def write(draft: Path) -> None:
+        progress("Writing the tables and the report", 0.0)
         from .summary import write_summary
 
-        progress("Writing the tables and the report", 0.0)
-        write_summary(draft, design, {name: top / "cells" / name for name, top in folders.items()}, errors, progress)
+        write_summary(draft, design, folders, errors, progress)
 
-    cells = [(cell.name, cell.reference, list(cell.levels.items())) for cell in design.cells]
-    store.build(
-        "study", key_of(keys, errors, cells, design.name, design.file.name, design.scores, design.targets), write
-    )
+    results = {name: file_hash(folder / "results.json") for name, folder in folders.items()}
+    cells = [(cell.name, cell.reference, list(cell.levels.items()), cell.settings.values()) for cell in design.cells]
+    asked = design.name, str(design.file), design.scores, design.targets
+    store.build("study", key_of(__version__, results, errors, cells, asked), write)

@@ -90,7 +90,7 @@ def _meaning(cell: Cell, row: Row, column: Column) -> tuple[str, ...]:
     """Whatever makes this score another measure, and not just another result."""
     settings = cell.settings
     if column.family == "image":
-        varied = (f"{name} {shown(cell.levels[name])}" for name in _FRAMING if name in cell.levels)
+        varied = (f"{name} {shown(getattr(settings, name))}" for name in _FRAMING if name in cell.levels)
         network = settings.lpips if column.score.key.startswith("lpips") else ""
         return row["look"], f"on {settings.backdrop}", settings.resolution, network, *varied
     if column.unit != "share":

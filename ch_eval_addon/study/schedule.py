@@ -42,7 +42,7 @@ def connected(address: str) -> Iterator[Any]:
     except ImportError:
         raise InputError('--scheduler needs Dask; install it with pip install "dask[distributed]"') from None
     try:
-        client = Client(address, set_as_default=False)
+        client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"There is no Dask scheduler at {address}: {error}") from None
     with client:

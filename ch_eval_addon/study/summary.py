@@ -1,6 +1,6 @@
 """The last stage of a study: its tables and its report, from the cells' folders, read one at a time."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,20 @@ from ..metrics import SCORES
 from ..progress import Progress
 from ..report.tables import score_row
 from ..report.typeset import WRITERS, csv_lines, csv_records
-from ..results import Results
+from ..results import Candidate, Results, Scores
 from . import layouts
 from .analysis import Analysis
 from .cheapest import cheapest, has_goal, meets
-from .columns import COLUMNS
+from .columns import COLUMNS, Column
 from .design import Cell, Design
 from .outcome import FILE, Ended, Study
 from .page import Mapped, write_report
 from .samples import Row, is_texture
 from .statistics import normality
+
+
+def _part(candidate: Candidate, column: Column) -> Scores:
+    return getattr(candidate, column.family + "_visible" * column.visible)
 
 
 def _row(results: Results) -> Row:
@@ -31,8 +35,7 @@ def _row(results: Results) -> Row:
     }
     for name, column in COLUMNS.items():
         if name.endswith("_relative"):
-            scores = candidate.geometry_visible if column.visible else candidate.geometry
-            row[name] = scores.get("relative", {}).get(column.score.key)
+            row[name] = _part(candidate, column).get("relative", {}).get(column.score.key)
     return row
 
 
@@ -50,6 +53,7 @@ def write_summary(
 ) -> None:
     rows, ended, maps = [], [], {}
     warnings: dict[str, list[str]] = defaultdict(list)
+    missing: dict[str, Counter[str]] = defaultdict(Counter)
     facts: dict[str, Results] = {}  # one cell's of each reference
     keys = [score.key for score in SCORES["image"]]
     with (draft / "views.csv").open("w", encoding="utf-8", newline="") as views:
@@ -67,13 +71,17 @@ def write_summary(
                     maps[cell.name] = Mapped(results.folder / "candidates" / candidate.name, candidate.maps["limit"])
                 for warning in (*results.warnings, *(() if error else candidate.warnings)):
                     warnings[warning].append(cell.name)
+                for key in design.scores:
+                    reason = _part(candidate, COLUMNS[key]).reasons.get(COLUMNS[key].score.key)
+                    if reason and reason != "not asked for" and not error:
+                        missing[key][reason] += 1
                 head = [*place.values(), candidate.look]
                 views.write(csv_lines([*head, view["name"], *map(view.get, keys)] for view in candidate.views))
             rows.append(place | {"status": "failed" if error else "ok", "error": error} | row)
             ended.append(Ended(cell.name, cell.reference, cell.levels, error, met if has_goal(design, cell) else None))
     _one_shape_for_all_textures(design.cells, rows)
 
-    analysis = Analysis(design, rows)
+    analysis = Analysis(design, rows, missing)
     best = cheapest(design, {cell.name: cell.meets for cell in ended})
     study = Study(draft, design.name, design.factors, ended, list(analysis.findings()), best, list(analysis.notes()))
     tables = {"table_2": layouts.by_object(analysis)}

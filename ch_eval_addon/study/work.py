@@ -14,8 +14,8 @@ from .. import __version__
 from ..errors import EvaluationError, InputError
 from ..maps import ALIGNED, FILES
 from ..methods import METHODS
+from ..pipeline import generation
 from ..pipeline.context import Context
-from ..pipeline.generation import made_in, planned, staged
 from ..pipeline.measuring import shape_of
 from ..pipeline.models import Model, load_candidate, load_reference
 from ..pipeline.rendering import reference_views
@@ -90,7 +90,8 @@ def perform(
             return Done()
         if step.gpu and not checked:
             METHODS[context.settings.method].load().check(context.settings)
-        return Done(folder=staged(context, *planned(context), reference_views(context, "train"), step.stages))
+        (task,) = generation.planned(context)
+        return Done(folder=generation.staged(context, task, reference_views(context, "train"), step.stages))
 
     return _attempt(work, store)
 
@@ -158,7 +159,7 @@ def _scored(
     for cell in (planned.cell for planned in cells):
         folder = needed[cell.name].folder
         models[cell.name] = (
-            made_in(folder) if folder else load_candidate(Source(cell.candidate or Path()), cell.settings)
+            generation.made_in(folder) if folder else load_candidate(Source(cell.candidate or Path()), cell.settings)
         )
     scored = score(context, [replace(model, name=name) for name, model in models.items()], measured_as="the model")
     for planned, entry in zip(cells, scored, strict=True):
