@@ -19,11 +19,11 @@ def describe(design: Design, out: Path, progress: Progress) -> str:
     steps = plan.steps({cell.name for cell in design.cells} - done.keys())
     batches = [step.cells for step in steps if step.kind == "scores"]
     sizes: dict[str, list[float]] = {}
-    for step in (step for step in steps if step.size and step.kind != "scores"):
+    for step in (step for step in steps if step.size):
         label = "Sets of reference views" if step.kind == "views" else f"Runs of {step.kind}{' on a GPU' * step.gpu}"
         sizes.setdefault(label, []).append(step.size)
     shapes = {
-        key_of(planned.shape, settings.values("reference", "scores"), settings.seed): 0.0
+        key_of(planned.shape, settings.values("reference", "scores"), settings.seed): planned.maps_size
         for batch in batches
         for planned in batch
         if (settings := planned.cell.settings).metrics != "image"

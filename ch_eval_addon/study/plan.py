@@ -12,21 +12,26 @@ import numpy as np
 from .. import __version__
 from ..errors import InputError
 from ..methods import METHODS
+from ..methods.finishing import MEGAPIXELS, TRIANGLES
 from ..methods.programs import fingerprint
 from ..methods.task import Task, views_for
 from ..pipeline.context import DEFINITIONS, Context
-from ..pipeline.models import load_candidate, load_reference
+from ..pipeline.models import Model, load_candidate
 from ..pipeline.rendering import check_views
 from ..pipeline.scoring import check_scoring
-from ..progress import Progress, counted
+from ..progress import Progress, counted, silent
 from ..request import Request, Source
 from ..settings import OPTIONS, Settings
 from ..store import Store, key_of
-from ..views.cameras import place_rig
+from ..views.cameras import Camera, place_rig
 from .design import Cell, Design
 from .outcome import in_words
 
-_TRIANGLES = 300_000  # in a mesh that is not made yet, for the estimate of disk space
+# Settings that name files whose content counts.
+_READ = [name for name, spec in OPTIONS.items() if spec.path and (not spec.local or name == "weights")]
+# For the estimate of disk space, from studies of real scans: bytes for a triangle, for a texel, and for a pixel of the
+# square that the object fills; and the triangles of a mesh that is not made yet.
+_TRIANGLE, _TEXEL, _PIXEL, _UNMADE = 25, 1.2, 0.6, 300_000
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,8 @@ class Planned:
     key: str  # changes with anything that the cell's results depend on
     reference: str  # the fingerprint of its shape and colour
     shape: str  # the same for cells that differ in texture only
-    size: float
+    size: float  # bytes of the aligned model, roughly
+    maps_size: float
     gpu: bool
     drawn: bool  # whether it gets image scores
 
@@ -73,8 +79,8 @@ class Plan:
             for step in itertools.chain(*chains):
                 steps.setdefault(step.key, step)
             if cells:
-                key, size = key_of([planned.cell.name for planned in cells]), sum(p.size for p in cells)
-                steps[key] = Step("scores", key, cells, tuple(chain[-1].key for chain in chains), size=size)
+                key = key_of([planned.cell.name for planned in cells])
+                steps[key] = Step("scores", key, cells, tuple(chain[-1].key for chain in chains))
         return list(steps.values())
 
 
@@ -89,7 +95,7 @@ def _batches(cells: list[Planned]) -> Iterable[list[Planned]]:
         most = min(max(int(36e6 / np.prod(group[0].cell.settings.size)), 1), 12)
         batch: list[Planned] = []
         for planned in group:
-            if batch and (len(batch) == most or sum(p.size for p in (*batch, planned)) > 1e9):
+            if batch and (len(batch) == most or sum(p.size for p in (*batch, planned)) > 5e8):
                 yield batch
                 batch = []
             batch.append(planned)
@@ -103,57 +109,70 @@ def request_for(cell: Cell, out: Path) -> Request:
 
 def plan_of(design: Design, progress: Progress, *, dry: bool = False) -> Plan:
     """Reads every model, one at a time, and refuses whatever would fail for a reason that the user can see now."""
-    plan = Plan()
+    plan, context = Plan(), None
     files = functools.cache(lambda text: fingerprint([Path(text), *Path(text).rglob("*")]))
-    rigs: dict[str, Any] = {}
-    loaded = reference = context = None
+    rigs: dict[str, list[Camera]] = {}
     for cell in counted(design.cells, len(design.cells), "Reading the models", progress):
         settings = cell.settings
-        if loaded != (wanted := (cell.file, settings.units)):
-            loaded, reference = wanted, load_reference(Source(cell.file), settings)
-        assert reference is not None
-        surface, cameras = reference.surface, key_of(settings.values("cameras"))
-        if cameras not in rigs:  # Which views a method takes depends on their number and names, not on the object.
-            rigs[cameras] = place_rig(np.zeros(3), 1.0, settings)["train"]
+        if (rig := key_of(settings.values("cameras"))) not in rigs:
+            # Which views a method takes depends on their number and names, and not on the object.
+            rigs[rig] = place_rig(np.zeros(3), 1.0, settings)["train"]
         try:
-            if not context or context.reference is not reference or context.settings.crop != settings.crop:
-                context = Context(request_for(cell, Path()), settings, progress, reference)
-            context.settings = settings
-            check_views(context)
-            check_scoring(context)
-            for limit in (limit for limit in design.targets.values() if isinstance(limit, str)):
-                context.length(limit)
-            task = None if cell.candidate else _task(settings, rigs[cameras], plan.notes if dry else None)
+            context = _checked(cell, context, design)
+            task = None if cell.candidate else _task(settings, rigs[rig], plan.notes if dry else None)
         except InputError as error:
             where = ", ".join(filter(None, [cell.reference, in_words(cell.levels)]))
             raise InputError(f"{design.file}: for {where}: {error}") from None
-
-        inputs = [name for name, spec in OPTIONS.items() if spec.path and (not spec.local or name == "weights")]
-        drawn = settings.metrics != "geometry" and not surface.is_cloud
-        links = _links(cell, surface.fingerprint, task, drawn=drawn)
-        made_from: Any = links[-1].key
-        triangles = settings.triangles or _TRIANGLES
-        size = 50 * len(surface.faces) + 80 * triangles + _texture_size(settings, task)
-        if cell.candidate:
-            try:
-                model = load_candidate(Source(cell.candidate), settings)
-                made_from = model.describe(), model.generation, model.surface.metres_per_unit
-                size = 50 * len(surface.faces) + 50 * len(model.surface.faces) + cell.candidate.stat().st_size
-            except InputError as error:
-                plan.unreadable[cell.name] = str(error)
-        key = key_of(
-            DEFINITIONS, __version__, cell.reference, reference.describe(), surface.metres_per_unit, settings.values(), made_from,
-            [files(path) for name in inputs if (path := getattr(settings, name))],
-            settings.look == "scene" and settings.blender,
-        )  # fmt: skip
-        shape = next(step.key for step in reversed(links) if step.kind != "texturing") if task else str(cell.candidate)
-        planned = Planned(cell, key, surface.fingerprint, shape, size, any(step.gpu for step in links), drawn)
-        plan.cells.append(planned)
-        plan.chains[cell.name] = [replace(step, cells=(planned,)) for step in links]
+        named = [files(path) for name in _READ if (path := getattr(settings, name))]
+        _add(plan, cell, context.reference, task, named)
     return plan
 
 
-def _task(settings: Settings, cameras: Any, notes: list[str] | None) -> Task:
+def _checked(cell: Cell, earlier: Context | None, design: Design) -> Context:
+    """The cell's context, with as much of the one before it as still holds."""
+    settings = cell.settings
+    if earlier and (earlier.reference.source.path, earlier.settings.units) != (cell.file, settings.units):
+        earlier = None
+    context = earlier if earlier and earlier.settings.crop == settings.crop else None
+    context = context or Context(request_for(cell, Path()), settings, silent, earlier and earlier.reference)
+    context.settings = settings
+    check_views(context)
+    check_scoring(context)
+    for limit in design.targets.values():
+        if isinstance(limit, str):
+            context.length(limit)
+    return context
+
+
+def _add(plan: Plan, cell: Cell, reference: Model, task: Task | None, files: list[str]) -> None:
+    settings, surface = cell.settings, reference.surface
+    drawn = settings.metrics != "geometry" and not surface.is_cloud
+    links = _links(cell, surface.fingerprint, task, drawn=drawn)
+    made_from: Any = links[-1].key
+    triangles, textures = _triangles(settings, task), _texture_size(settings, task)
+    if cell.candidate:
+        try:
+            model = load_candidate(Source(cell.candidate), settings)
+            made_from = model.describe(), model.generation, model.surface.metres_per_unit
+            triangles = len(model.surface.faces)
+            textures = sum(len(material.texture.data) for material in model.surface.materials if material.texture)
+        except InputError as error:
+            plan.unreadable[cell.name] = str(error)
+    key = key_of(
+        (DEFINITIONS, __version__), (cell.reference, reference.describe(), surface.metres_per_unit), made_from,
+        (settings.values(), files, settings.look == "scene" and settings.blender),
+    )  # fmt: skip
+    planned = Planned(
+        cell, key, surface.fingerprint,
+        shape=next(step.key for step in reversed(links) if step.kind != "texturing") if task else str(cell.candidate),
+        size=2 * _TRIANGLE * triangles + textures, maps_size=_TRIANGLE * (triangles + len(surface.faces)),
+        gpu=any(step.gpu for step in links), drawn=drawn,
+    )  # fmt: skip
+    plan.cells.append(planned)
+    plan.chains[cell.name] = [replace(step, cells=(planned,)) for step in links]
+
+
+def _task(settings: Settings, cameras: list[Camera], notes: list[str] | None) -> Task:
     """With `notes`, a method that is not set up on this computer is noted there, and its work is still listed."""
     method = METHODS[settings.method]
     try:
@@ -169,13 +188,16 @@ def _task(settings: Settings, cameras: Any, notes: list[str] | None) -> Task:
     return task
 
 
+def _triangles(settings: Settings, task: Task | None) -> int:
+    return (settings.triangles or TRIANGLES) if task and task.then else _UNMADE
+
+
 def _texture_size(settings: Settings, task: Task | None) -> float:
-    return 1e6 * (settings.texture_megapixels or 16) if task and task.then else 0
+    return _TEXEL * 1e6 * (settings.texture_megapixels or MEGAPIXELS) if task and task.then else 0
 
 
 def view_size(settings: Settings) -> float:
-    """Bytes in the PNG of a typical view, most of which is empty."""
-    return 0.3 * float(np.prod(settings.size))
+    return _PIXEL * min(settings.size) ** 2
 
 
 def _links(cell: Cell, reference: str, task: Task | None, *, drawn: bool) -> list[Step]:
@@ -189,7 +211,7 @@ def _links(cell: Cell, reference: str, task: Task | None, *, drawn: bool) -> lis
         assert task is not None
         views = [camera.name for camera in task.views]
         key = key_of(steps[-1].key, task.name, task.identity, task.revision(), views, stage.command, stage.options)
-        size = 30 * (settings.triangles or _TRIANGLES if count > 1 else _TRIANGLES)
+        size: float = _TRIANGLE * (_triangles(settings, task) if count > 1 else _UNMADE)
         size += _texture_size(settings, task) if stage.name == "texturing" else 0
         steps.append(
             Step(stage.name, key, (), (steps[-1].key,), count, gpu=count == 1 and task.gpu is not None, size=size)

@@ -4,8 +4,8 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from pathlib import Path
 
 from .. import __version__
@@ -17,8 +17,8 @@ from ..store import Store, file_hash, key_of
 from ..views import scene
 from .design import Design
 from .outcome import FILE, Study
-from .plan import Step, plan_of
-from .schedule import connected, run_here, run_on
+from .plan import Plan, Planned, plan_of
+from .schedule import Finished, connected, run_here, run_on
 from .work import Done
 
 _OURS = (FILE, "scores.csv", "views.csv", "report.html")
@@ -26,44 +26,47 @@ _OURS = (FILE, "scores.csv", "views.csv", "report.html")
 
 def execute(design: Design, out: Path, progress: Progress, scheduler: str = "") -> Study:
     plan = plan_of(design, progress)
-    with contextlib.ExitStack() as stack:
-        if not out.exists():  # Nothing is made before all that can be refused has been.
-            _check_set_up(plan.steps({cell.name for cell in design.cells}), progress, here=not scheduler)
-        checked, client = not out.exists(), scheduler and stack.enter_context(connected(scheduler))
-        try:
-            store = stack.enter_context(Store.open(out))
+    check = cache(partial(_check_set_up, plan, progress, here=not scheduler))
+    if not out.exists():  # A finished study needs no set-up, and a refused one should leave no folder.
+        check()
+    try:
+        with connected(scheduler) if scheduler else contextlib.nullcontext() as client, Store.open(out) as store:
             if "summary" in store.entries:
                 raise InputError(f"{out} holds the results of another command; choose another output folder")
             store.check_free([*_OURS, *(f"cells/{cell.name}/results.json" for cell in design.cells)])
-            folders = plan.finished(store)
-            steps = plan.steps({cell.name for cell in design.cells} - folders.keys())
-            if not checked:
-                _check_set_up(steps, progress, here=not scheduler)
-            errors, keys = dict(plan.unreadable), {planned.cell.name: planned.key for planned in plan.cells}
-            for step, done in run_on(client, steps, out, progress) if client else run_here(steps, out, progress):
-                for name in (planned.cell.name for planned in step.cells if step.kind == "scores"):
-                    result = done.cells.get(name, done)
-                    if result.error:
-                        errors[name] = result.error
-                        continue
-                    key = keys[name] if result.final else uuid.uuid4().hex
-                    folders[name] = store.build(f"cells/{name}", key, partial(_keep, name, result))
+            tops, errors = plan.finished(store), dict(plan.unreadable)
+            if steps := plan.steps({cell.name for cell in design.cells} - tops.keys()):
+                check()
+            for planned, done in _cells(
+                run_on(client, steps, out, progress) if client else run_here(steps, out, progress)
+            ):
+                name, key = planned.cell.name, planned.key if done.final else uuid.uuid4().hex
+                if done.error:
+                    errors[name] = done.error
+                else:
+                    tops[name] = store.build(f"cells/{name}", key, partial(_keep, name, done))
             for name in errors:
                 store.drop(f"cells/{name}")
-            _sum_up(design, store, folders, errors, progress)
+            _sum_up(design, store, tops, errors, progress)
             store.publish()
-        except OSError as error:
-            raise EvaluationError(
-                f"{error.filename or out}: {error.strerror or error}. Earlier results are unchanged, and the same "
-                "command goes on from here"
-            ) from error
+    except OSError as error:
+        raise EvaluationError(
+            f"{error.filename or out}: {error.strerror or error}. Earlier results are unchanged, and the same "
+            "command goes on from here"
+        ) from error
     return Study.load(out)
 
 
-def _check_set_up(steps: list[Step], progress: Progress, *, here: bool) -> None:
+def _cells(finished: Finished) -> Iterator[tuple[Planned, Done]]:
+    for step, done in finished:
+        for planned in step.cells if step.kind == "scores" else ():
+            yield planned, done.cells.get(planned.cell.name, done)
+
+
+def _check_set_up(plan: Plan, progress: Progress, *, here: bool) -> None:
     """Weights are fetched now even for a cluster, whose workers often share a home folder and have no network."""
     asked = set()
-    for planned in (planned for step in steps if step.kind == "scores" for planned in step.cells):
+    for planned in plan.cells:
         settings = planned.cell.settings
         needs = planned.drawn, settings.lpips, settings.look, planned.gpu
         if (question := (*needs, settings.method, settings.mode, settings.bake)) in asked:

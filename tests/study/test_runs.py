@@ -47,7 +47,7 @@ def test_shared_work_is_done_once_and_a_cell_equals_a_run(tmp_path, write, count
     pytest.importorskip("pycolmap")
     scan = write_obj(tmp_path / "head.obj", painted(bust(2)))
     text = 'references = ["head.obj"]\nmethod = "hull"\ngrid = 16\ntriangles = 200\n'
-    file = write(tmp_path, text + "[vary]\ntexture_megapixels = [0.002, 0.01]")
+    file = write(tmp_path, text + "[vary]\ntexture_megapixels = [0.01, 0.02]")
     study = run_study(file, out=tmp_path / "out")
     assert counts == {
         "reference": 2,
@@ -98,9 +98,9 @@ def test_a_study_killed_at_any_moment_resumes_to_the_same_table(tmp_path, genera
     run_study(file, out=tmp_path / "whole", command=command)
     arguments = [sys.executable, "-m", "ch_eval_addon", "study", file, "--command", command, "--out", tmp_path / "out"]
     chance = random.Random(0)
-    for steps in (3, 8):
+    for step in (2, 7):
         with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
-            next(line for line in process.stderr if int(re.match(r"Step (\d+)|", line)[1] or 0) >= steps // 2)
+            next(line for line in process.stderr if int(re.match(r"Step (\d+)|", line)[1] or 0) >= step)
             time.sleep(chance.uniform(0, 0.5))
             process.kill()
         assert not (tmp_path / "out/scores.csv").exists()
