@@ -1,8 +1,11 @@
 """Seeing a study's steps through, in this process or on a Dask cluster. Each is given back as it ends."""
 
 import contextlib
+import itertools
+import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ from .plan import Step
 from .work import Done, forget_reference, perform
 
 Finished = Iterator[tuple[Step, Done]]
+_GONE = "The scheduler has gone; run the study again to go on from here"
 
 
 def _kept(done: Done) -> Done:
@@ -51,9 +55,7 @@ def connected(address: str) -> Iterator[Any]:
 
 def run_on(client: Any, steps: list[Step], out: Path, progress: Progress) -> Finished:
     """A step is sent only when those that it needs have come back, so a lost worker costs just the one that it had."""
-    from concurrent.futures import CancelledError
-
-    from distributed import KilledWorker, wait
+    from distributed import KilledWorker
 
     ended: dict[str, Done] = {}
     waiting, running, run = dict(enumerate(steps)), {}, uuid.uuid4().hex[:8]
@@ -66,19 +68,27 @@ def run_on(client: Any, steps: list[Step], out: Path, progress: Progress) -> Fin
                 resources={"GPU": 1} if step.gpu else None,
             )  # fmt: skip
             running[future] = step
-        progress(_doing(client, list(running.values())), len(ended) / len(steps))
-        with contextlib.suppress(TimeoutError, CancelledError):
-            wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
-        for future in [future for future in running if future.done()]:
+        for future in _next_ended(client, running, progress, len(ended) / len(steps)):
             step = running.pop(future)
             try:
                 done = future.result()
             except KilledWorker:
                 done = Done("Every worker that tried this died, most likely for lack of memory")
             except CancelledError:
-                raise EvaluationError("The scheduler has gone; run the study again to go on from here") from None
+                raise EvaluationError(_GONE) from None
             ended[step.key] = _kept(done)
             yield step, done
+
+
+def _next_ended(client: Any, running: dict[Any, Step], progress: Progress, share: float) -> list[Any]:
+    turns = itertools.count()
+    while not (futures := [future for future in running if future.done()]):
+        if client.status != "running":
+            raise EvaluationError(_GONE)
+        if next(turns) % 100 == 0:
+            progress(_doing(client, list(running.values())), share)
+        time.sleep(0.02)
+    return futures
 
 
 def _doing(client: Any, running: list[Step]) -> str:
