@@ -81,7 +81,7 @@ class Analysis:
     def notes(self) -> Iterator[str]:
         yield from self._too_few()
         for factor in self.factors:
-            failed = Counter(row[factor] for row in self.rows if row["status"] == "failed")
+            failed = Counter(row["levels"][factor] for row in self.rows if row["status"] == "failed")
             if len({failed[level] for level in self.factors[factor]}) > 1:
                 where = ", ".join(f"{count} at {level_label(factor, level)}" for level, count in failed.items())
                 yield (

@@ -6,9 +6,9 @@ from ..metrics import SCORES, Score
 
 PAPER_SCORES = ["psnr_masked", "ssim_masked", "lpips_masked", "niqe_masked", "brisque_masked", "hausdorff", "rms"]
 FACTS = (
-    *("cell", "reference", "status", "error", "name", "model", "shape", "alignment", "scale", "scale_fitted"),
+    *("cell", "reference", "status", "error", "name", "model_id", "shape_id", "alignment", "scale"),
     *("generated", "units", "diagonal", "tolerance", "verdict", "look", "hidden_share", "unseen_share"),
-    "identical_views",
+    *("scale_fitted", "identical_views", "test_view"),
 )
 
 

@@ -85,6 +85,8 @@ def _design(file: Path, document: Table, given: Table) -> Design:
     own = {key for entry in (*references.values(), *(ready or ())) for key in entry.settings}
     for key in sorted(vary.keys() & {*fixed, *given, *own, *(ready[0].labels if ready else ())}):
         raise InputError(f"{key} is varied, so it cannot be set elsewhere too")
+    if "units" in vary or any("units" in entry.settings for entry in ready or ()):
+        raise InputError("units says what a reference's unit is, so it belongs with that reference or at the top")
     fixed = _placed(fixed, folder) | given
     if fixed.get("mode") == "both" and not ready:
         vary, fixed = {"mode": ["single", "multi"], **vary}, {k: v for k, v in fixed.items() if k != "mode"}

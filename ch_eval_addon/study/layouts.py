@@ -47,7 +47,7 @@ def by_object(analysis: Analysis) -> Table:
     )
     groups: dict[tuple[Any, ...], dict[Any, Row]] = {}
     for row in analysis.rows:
-        groups.setdefault((row["reference"], *(row[factor] for factor in others)), {})[row.get(across, "")] = row
+        groups.setdefault((row["reference"], *map(row["levels"].get, others)), {})[row["levels"].get(across, "")] = row
     for (reference, *rest), rows in groups.items():
         known = next((row for row in rows.values() if row.get("units")), {"units": "", "diagonal": 0})
         metres = METRES.get(known["units"])

@@ -94,9 +94,13 @@ def _grids(
             continue
         limit, bounds = median_high(limits), np.array(results.reference["bounds"])
         lines: dict[str, dict[Any, dict[str, Any]]] = {}
-        for row in sorted(rows, key=lambda row: [analysis.factors[factor].index(row[factor]) for factor in down]):
-            label = ", ".join(f"{factor_label(factor)}: {level_label(factor, row[factor])}" for factor in down)
-            slot = lines.setdefault(label, {}).setdefault(row.get(across), {"row": row, "image": None})
+        for row in sorted(
+            rows, key=lambda row: [analysis.factors[factor].index(row["levels"][factor]) for factor in down]
+        ):
+            label = ", ".join(
+                f"{factor_label(factor)}: {level_label(factor, row['levels'][factor])}" for factor in down
+            )
+            slot = lines.setdefault(label, {}).setdefault(row["levels"].get(across), {"row": row, "image": None})
             if row["cell"] in maps and not slot["image"]:
                 surface = painted(read_mapped(map_file(maps[row["cell"]].folder, "invented")), spec, limit)
                 slot.update(row=row, image=picture(from_all_sides(surface, bounds, _PIXELS, ["front"])["front"]))

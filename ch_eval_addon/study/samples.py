@@ -17,7 +17,7 @@ from .design import Cell
 from .outcome import Level, shown
 
 Row = dict[str, Any]
-"""One cell, as in `scores.csv`."""
+"""One cell, as in `scores.csv`, but with its factors together under "levels"."""
 
 _FRAMING = ("lens", "radius", "renderer", "samples", "scene")
 
@@ -107,7 +107,7 @@ def samples_of(key: str, cells: list[Cell], rows: list[Row]) -> list[Sample]:
     pools: dict[tuple[str, ...], list[Observed]] = defaultdict(list)
     for cell, row in zip(cells, rows, strict=True):
         if (value := row.get(column.comparable)) is not None:
-            identity = row["shape" if column.family == "geometry" else "model"]
+            identity = row["shape_id" if column.family == "geometry" else "model_id"]
             pools[_meaning(cell, row, column)].append(Observed(cell.reference, identity, cell.levels, value))
     differs = [len(set(words)) > 1 for words in zip(*pools, strict=True)]
     return [

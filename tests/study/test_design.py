@@ -55,6 +55,7 @@ def folder(tmp_path):
         (READY + "images = 5", "levels of another candidate"),
         (READY + 'images = "many"', "images is 5 for b.obj, but 'many' for c.obj"),
         (READY + 'images = 6\nreferance = "a"', "did you mean 'reference'"),
+        (READY + 'images = 6\nunits = "mm"', "belongs with that reference"),
         (READY + "images = 6\nrms = 1", "rms is a column"),
         (READY.replace("c.obj", "a.obj") + "images = 6", "both the reference and a candidate"),
         ('method = "hull"\n' + READY + "images = 6", "ready candidates take the method's place"),

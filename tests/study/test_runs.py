@@ -12,7 +12,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from shapes import bust, painted, pose, write_obj
+from shapes import bust, painted, pose, square, write_obj
 
 import ch_eval_addon
 from ch_eval_addon import InputError, cli, run_study
@@ -139,6 +139,18 @@ def test_a_changed_file_is_scored_again_and_the_users_files_are_safe(tmp_path, w
     with pytest.raises(InputError, match="not written by CH Eval"):
         run_study(file, out=tmp_path)
     assert (tmp_path / "scores.csv").read_text() == "mine"
+
+
+def test_a_tolerance_can_be_a_factor_and_its_f_scores_stay_apart(tmp_path, write, read):
+    write_obj(tmp_path / "scan.obj", square())
+    write_obj(tmp_path / "model.obj", square(0.02))
+    text = 'references = ["scan.obj"]\ncandidates = ["model.obj"]\nscores = ["f_score"]\n'
+    study = run_study(write(tmp_path, READY + text + '[vary]\ntolerance = ["1%", "2%"]'), out=tmp_path / "out")
+    rows = read(study.folder / "scores.csv")
+    assert [(row["tolerance"], row["f_score"]) for row in rows] == [("1%", "0.0"), ("2%", "1.0")]
+    assert [float(row["tolerance_used"]) for row in rows] == pytest.approx([0.01 * 2**0.5, 0.02 * 2**0.5])
+    assert [cell.meets for cell in study.cells] == [False, True]
+    assert any("within 1%; within 2%" in note for note in study.notes)
 
 
 def test_a_file_as_windows_saves_it_gives_the_clean_files_result(tmp_path, write, no_report):

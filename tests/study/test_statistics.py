@@ -167,7 +167,7 @@ def test_the_number_of_objects_that_a_result_needs(levels):
 def test_a_bare_tolerance_in_different_units_is_not_pooled():
     def pools(tolerance, *units):
         cells = [Cell("", str(number), None, {}, Settings(tolerance=tolerance)) for number in range(len(units))]
-        rows = [{"f_score": 1.0, "shape": "", "units": unit} for unit in units]
+        rows = [{"f_score": 1.0, "shape_id": "", "units": unit} for unit in units]
         return [len(sample.cells) for sample in samples_of("f_score", cells, rows)]
 
     assert pools("0.1", "m", "mm", "m") == [2, 1]
