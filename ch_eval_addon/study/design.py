@@ -122,7 +122,7 @@ class _Entry:
 
 def _typed(value: Any, kind: type, what: str) -> Any:
     if not isinstance(value, kind):
-        wanted = {str: "text in quotes", list: "a list in [ ]", dict: "a table"}[kind]
+        wanted = {"str": "text in quotes", "list": "a list in [ ]", "dict": "a table"}[kind.__name__]
         raise InputError(f"{what} must be {wanted}, not {value!r}")
     return value
 

@@ -49,7 +49,7 @@ def by_object(analysis: Analysis) -> Table:
     for row in analysis.rows:
         groups.setdefault((row["reference"], *map(row["levels"].get, others)), {})[row["levels"].get(across, "")] = row
     for (reference, *rest), rows in groups.items():
-        known = next((row for row in rows.values() if row.get("units")), {"units": "", "diagonal": 0})
+        known: Row = next((row for row in rows.values() if row.get("units")), {"units": "", "diagonal": 0})
         metres = METRES.get(known["units"])
         unit = reading_unit(0.01 * known["diagonal"], metres)[1] if metres else known["units"]
         entries = [_measured(rows.get(level), keys, unit) for keys in _TABLE_2.values() for level in levels]
@@ -109,7 +109,11 @@ def _ranked(sample: Sample, factor: str, levels: list[Any]) -> list[Entry]:
     if not sample.depends_on(factor):
         return [_NONE] * len(levels)
     groups, digits = [sample.at(factor, level) for level in levels], _decimals(sample)
-    worse: Any = {"higher": lambda value: -value, "lower": float, "zero": abs}[sample.column.score.better]
+    better = sample.column.score.better
+
+    def worse(mean: float) -> float:
+        return {"higher": -mean, "lower": mean, "zero": abs(mean)}[better]
+
     order = sorted({worse(fmean(group)) for group in groups if group})[:-1]
 
     def entry(group: list[float]) -> Entry:

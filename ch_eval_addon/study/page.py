@@ -105,7 +105,7 @@ def _grids(
                 surface = painted(read_mapped(map_file(maps[row["cell"]].folder, "invented")), spec, limit)
                 slot.update(row=row, image=picture(from_all_sides(surface, bounds, _PIXELS, ["front"])["front"]))
         wording = Wording(results)
-        labels = {level: level_label(across, level) for level in analysis.factors.get(across, ())}
+        labels: dict[Any, str] = {level: level_label(across, level) for level in analysis.factors.get(across, ())}
         grids.append({
             "reference": reference,
             "across": factor_label(across),

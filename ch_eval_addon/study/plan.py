@@ -134,7 +134,7 @@ def _checked(cell: Cell, earlier: Context | None, design: Design) -> Context:
     if earlier and (earlier.reference.source.path, earlier.settings.units) != (cell.file, settings.units):
         earlier = None
     context = earlier if earlier and earlier.settings.crop == settings.crop else None
-    context = context or Context(request_for(cell, Path()), settings, silent, earlier and earlier.reference)
+    context = context or Context(request_for(cell, Path()), settings, silent, earlier.reference if earlier else None)
     context.settings = settings
     check_views(context)
     check_scoring(context)

@@ -58,7 +58,8 @@ def run_on(client: Any, steps: list[Step], out: Path, progress: Progress) -> Fin
     from distributed import KilledWorker
 
     ended: dict[str, Done] = {}
-    waiting, running, run = dict(enumerate(steps)), {}, uuid.uuid4().hex[:8]
+    running: dict[Any, Step] = {}
+    waiting, run = dict(enumerate(steps)), uuid.uuid4().hex[:8]
     while waiting or running:
         for order in [order for order, step in waiting.items() if all(key in ended for key in step.needs)]:
             step = waiting.pop(order)

@@ -174,6 +174,6 @@ def _scored(
             files |= {f"{place}/{name}": entry.pictures.maps / name for name in FILES.values()}
             files[f"{place}/{ALIGNED}"] = entry.aligned
         context.settings = cell.settings  # The cells of a batch differ only in what their method was told.
-        facts = facts_of(context) | {"seconds": {}}  # The batch's times say nothing of one cell.
+        facts: dict[str, Any] = facts_of(context) | {"seconds": {}}  # The batch's times say nothing of one cell.
         text = results_of(home, [replace(candidate, name=model.name, source=source)], **facts).to_json()
         yield cell.name, Done(files=files, results=text, final=not (model.generation or {}).get("fell_back"))
