@@ -123,7 +123,7 @@ def _latex(text: str) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """For the packages booktabs and adjustbox."""
+    """For the packages booktabs and graphicx. A table that is wider than the page is shrunk."""
 
     def styled(entry: Entry) -> str:
         text = rf"\underline{{{_latex(entry.text)}}}" if entry.underlined else _latex(entry.text)
@@ -139,11 +139,11 @@ def to_latex(table: Table) -> str:
         lines += [r"\midrule"] * (opens or not index)
         lines.append(" & ".join([*map(_latex, names), *map(styled, entries)]) + r" \\")
     return "\n".join([
-        r"% Needs \usepackage{booktabs,adjustbox}",
+        r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table*}", r"\centering", rf"\caption{{{_latex(table.caption)}}}",
-        r"\begin{adjustbox}{max width=\textwidth}",
+        r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{'l' * len(table.stub)}{'c' * len(table.heads)}}}",
-        r"\toprule", *lines, r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table*}", "",
+        r"\toprule", *lines, r"\bottomrule", r"\end{tabular}}", r"\end{table*}", "",
     ])  # fmt: skip
 
 
