@@ -9,7 +9,7 @@ from .columns import COLUMNS
 from .design import Design
 from .outcome import Level, shown
 from .samples import Row, Sample, samples_of
-from .statistics import ALPHA, Effect, effect, objects_needed, smallest_p
+from .statistics import ALPHA, Effect, Pair, effect, objects_needed, smallest_p
 
 _FACTORS = {
     "images": "Number of images",
@@ -62,21 +62,25 @@ class Analysis:
     def findings(self) -> Iterator[str]:
         """For each factor, how the scores move from its first level to its last."""
         for factor, levels in self.factors.items():
-            verdicts: dict[str, list[str]] = {"better for every object": [], "worse for every object": []}
+            verdicts: dict[str, list[str]] = {}
             for tested in self.chosen:
                 found, better = tested.effects[factor], tested.sample.column.score.better
                 for pair in found.pairs if found and better != "zero" else ():
                     if (pair.first, pair.second) == (levels[0], levels[-1]):
-                        moves = pair.objects_higher, pair.objects_lower
-                        gains, losses = moves if better == "higher" else moves[::-1]
-                        way = "better" if gains == pair.objects else "worse" if losses == pair.objects else ""
-                        verdict = f"{way} for every object" if way else "mixed" if gains or losses else "unchanged"
-                        partly = f" ({pair.objects} of the objects)" * (pair.objects < len(self.references))
-                        verdicts.setdefault(verdict, []).append(score_label(tested.sample).replace(",", "") + partly)
-            if parts := [f"{verdict} in {', '.join(names)}" for verdict, names in verdicts.items() if names]:
+                        name = score_label(tested.sample).replace(",", "")
+                        verdicts.setdefault(self._verdict(pair, better), []).append(name)
+            if parts := [f"{verdict} in {', '.join(names)}" for verdict, names in sorted(verdicts.items())]:
                 ends = (level_label(factor, level) for level in (levels[0], levels[-1]))
-                text = "; ".join(parts).replace(" for every object", " for every object" * (len(self.references) > 1))
-                yield f"{factor_label(factor)}, from {' to '.join(ends)}: {text}."
+                yield f"{factor_label(factor)}, from {' to '.join(ends)}: {'; '.join(parts)}."
+
+    def _verdict(self, pair: Pair, better: str) -> str:
+        moves = pair.objects_higher, pair.objects_lower
+        gains, losses = moves if better == "higher" else moves[::-1]
+        if pair.objects not in moves:
+            return "mixed" if gains or losses else "unchanged"
+        if pair.objects < len(self.references):
+            return f"{'better' if gains else 'worse'} wherever both were scored ({pair.objects} of the objects)"
+        return ("better" if gains else "worse") + " for every object" * (pair.objects > 1)
 
     def notes(self) -> Iterator[str]:
         yield from self._too_few()
