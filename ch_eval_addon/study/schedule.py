@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import time
 import uuid
 from collections.abc import Iterator
@@ -50,7 +51,11 @@ def connected(address: str) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"There is no Dask scheduler at {address}: {error}") from None
     with client:
-        yield client
+        try:
+            yield client
+        finally:
+            if client.status != "running":  # Closing would print the traceback of its attempts to reconnect.
+                logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
 
 
 def run_on(client: Any, steps: list[Step], out: Path, progress: Progress) -> Finished:
@@ -77,6 +82,13 @@ def run_on(client: Any, steps: list[Step], out: Path, progress: Progress) -> Fin
                 done = Done("Every worker that tried this died, most likely for lack of memory")
             except CancelledError:
                 raise EvaluationError(_GONE) from None
+            except (EvaluationError, OSError):
+                raise
+            except Exception as error:  # `perform` raises nothing else, so the step never began.
+                raise InputError(
+                    f"The cluster could not load a step ({type(error).__name__}: {str(error).partition('.')[0]}). Its "
+                    f"scheduler and workers need CH Eval {__version__} and the same Python and Dask as this computer"
+                ) from None
             ended[step.key] = _kept(done)
             yield step, done
 
