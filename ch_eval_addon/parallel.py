@@ -1,8 +1,9 @@
 """Compiled loops, and threads to spread them over the cores. No result depends on the number of threads."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
@@ -30,9 +31,14 @@ def thread_count() -> int:
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on all cores, in order. An error or an interrupt drops the items that have not begun."""
-    pool = ThreadPoolExecutor(thread_count())
+    pool, waiting = ThreadPoolExecutor(thread_count()), deque[Future[Result]]()
     try:
-        yield from pool.map(function, items)
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > 4 * thread_count():  # or results would pile up before a slow reader
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -8,10 +8,10 @@ import numpy as np
 from mathutils import Matrix
 
 from ..errors import InputError
-from ..jobs import serve
 from ..progress import Progress, counted
 from ..surface.bundle import read_bundle
 from ..views.cameras import SENSOR_MM, Camera
+from .background import serve_in_blender
 from .lighting import append, apply_lighting
 from .mesh_in import surface_mesh
 from .shaders import unset_metal
@@ -107,4 +107,4 @@ def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str,
 
 
 if __name__ == "__main__":
-    serve(work)
+    serve_in_blender(work)
