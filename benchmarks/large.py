@@ -1,23 +1,13 @@
 """A made-up ring of 2 and of 20 million triangles with a 16k texture, against one of 200k: `ch-eval compare` with
 every score on two views, from start to exit."""
 
-import json
-import subprocess
-import sys
-
 import numpy as np
-from common import row, timed
+from common import ch_eval, row
 from PIL import Image
 
-SIZES, CANDIDATE, SIDE = (2_000_000, 20_000_000), 200_000, 16_384
+from ch_eval_addon import Results
 
-# A child's peak memory starts from its parent's, so a small process starts the command and reports on it.
-MEASURED = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
-"""
+SIZES, CANDIDATE, SIDE = (2_000_000, 20_000_000), 200_000, 16_384
 
 
 def ring(triangles):
@@ -48,9 +38,7 @@ def write_textured_ply(path, vertices, faces, uvs, texture):
 
 
 def compare(reference, candidate, out):
-    """Processor seconds, and gigabytes at the peak."""
-    command = [sys.executable, "-m", "ch_eval_addon", "compare", reference, candidate, "--test-views", "2"]
-    return map(float, subprocess.check_output([sys.executable, "-c", MEASURED, *command, "--out", out]).split())
+    return ch_eval("compare", reference, candidate, "--test-views", 2, "--out", out)
 
 
 def run(scans, folder, seed):
@@ -59,16 +47,9 @@ def run(scans, folder, seed):
         picture.resize((side, side), Image.Resampling.BILINEAR).save(folder / name)
     candidate = write_textured_ply(folder / "candidate.ply", *ring(CANDIDATE), "coarse.jpg")
     compare(write_textured_ply(folder / "small.ply", *ring(5000), "coarse.jpg"), candidate, folder / "warm-up")
-    row("triangles", "seconds", "CPU seconds", "GB", "F-score")
+    row("triangles", "seconds", "GB", "F-score")
     for size in SIZES:
         reference = write_textured_ply(folder / "reference.ply", *ring(size), "fine.jpg")
-        seconds, (processor, peak) = timed(compare, reference, candidate, folder / str(size))
-        results = json.loads((folder / str(size) / "results.json").read_text())
-        score = results["candidates"][0]["geometry"]["f_score"]
-        row(
-            f"{results['reference']['triangles']:,}",
-            f"{seconds:.0f}",
-            f"{processor:.0f}",
-            f"{peak:.1f}",
-            f"{score:.4f}",
-        )
+        costs = compare(reference, candidate, folder / str(size))
+        results = Results.load(folder / str(size))
+        row(f"{results.reference['triangles']:,}", *costs, results.candidates[0].geometry.f_score)

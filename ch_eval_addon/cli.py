@@ -75,13 +75,13 @@ def _parser() -> argparse.ArgumentParser:
             _add_settings(sub, [name for name, spec in OPTIONS.items() if spec.group in groups or name in more])
         return sub
 
-    scan = "The scan to measure against: GLB, glTF, OBJ, PLY or STL"
+    scan = "The scan to measure against: GLB, glTF, OBJ, PLY, STL, FBX, USD or .blend"
     command(_demo, "Run the main job on a sample amphora, with the visual hull unless a method is named", _GROUPS)
     command(_run, "Render a scan, rebuild it with a method, and score the result", _GROUPS).add_argument(
         "reference", help=scan
     )
     compare = command(_compare, "Score ready models against a scan", [g for g in _GROUPS if g != "method"], "seed")
-    compare.add_argument("reference", help=scan)
+    compare.add_argument("reference", help=f"{scan}; or points as LAS, LAZ, E57, PLY or XYZ")
     compare.add_argument("candidates", nargs="+", metavar="candidate", help="A model to score")
     command(_render, "Render a scan's training and test views", _GROUPS[:3], "seed").add_argument(
         "reference", help=scan
@@ -92,7 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     images.add_argument("reference", help="The folder of true images")
     images.add_argument("candidate", help="The folder of images to score")
     inspect = command(_inspect, "Give a lone model the scores that need no reference", _GROUPS[:3], "backdrop", "seed")
-    inspect.add_argument("model", help="GLB, glTF, OBJ, PLY or STL")
+    inspect.add_argument("model", help="The model to score")
     study = command(_study, "Run a grid of scans, methods and settings. Settings here overrule the file's", _GROUPS)
     study.add_argument("file", metavar="STUDY.toml", help="The study file")
     study.add_argument("--dry-run", action="store_true", help="List the work and its need of disk space, and stop")
@@ -212,7 +212,11 @@ def _doctor(bar: _Bar, **arguments: Any) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = vars(_parser().parse_args(argv))
+    words = list(sys.argv[1:] if argv is None else argv)
+    if "--crop" in words[:-1]:  # A box often begins with a minus sign, which argparse would take for an option.
+        at = words.index("--crop")
+        words[at : at + 2] = [f"--crop={words[at + 1]}"]
+    arguments = vars(_parser().parse_args(words))
     # Our own threads use every core already, and BLAS threads that spin beside them only slow them down.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -95,9 +95,7 @@ class State(bpy.types.PropertyGroup):
     )
     reference: PointerProperty(type=bpy.types.Object, name="Scan", description="The true shape", poll=_is_model)
     reference_collection: PointerProperty(type=bpy.types.Collection, name="Scan", description="The true shape")
-    reference_file: StringProperty(
-        name="Scan", description="GLB, glTF, OBJ, PLY or STL", subtype="FILE_PATH", **RELATIVE
-    )
+    reference_file: StringProperty(name="Scan", description="A mesh or a point cloud", subtype="FILE_PATH", **RELATIVE)
     out: StringProperty(
         name="Output",
         description="The folder for views, scores and report. Empty makes one beside the .blend file, or in your home",

@@ -7,11 +7,11 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..background import serve_in_blender
 from ..errors import InputError
 from ..progress import Progress, counted
 from ..surface.bundle import read_bundle
 from ..views.cameras import SENSOR_MM, Camera
-from .background import serve_in_blender
 from .lighting import append, apply_lighting
 from .mesh_in import surface_mesh
 from .shaders import unset_metal

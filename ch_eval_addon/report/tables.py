@@ -51,6 +51,8 @@ class Wording:
     def rows(self, part: str, *, everything: bool = False) -> list[Row]:
         """`part` is "geometry", "geometry_visible" or "image". Scores that no candidate has are left out."""
         columns: list[Scores] = [getattr(candidate, part) for candidate in self.results.candidates]
+        # Against a point cloud, these take the place of the two-way scores.
+        one_way = ("rms_to_candidate", "hausdorff_to_candidate") if self.results.reference.get("spacing") else ()
         rows = [
             Row(
                 self.label(s),
@@ -58,7 +60,7 @@ class Wording:
                 f"{s.definition} {ARROWS[s.better].capitalize()}.",
             )
             for s in SCORES[part.partition("_")[0]]
-            if s.headline or everything or self.results.kind != "models"
+            if s.headline or everything or self.results.kind != "models" or s.key in one_way
         ]
         return [row for row in rows if set(row.cells) != {"-"}]
 
@@ -88,8 +90,10 @@ class Wording:
             return "With no reference, these scores say how sharp and natural it looks, not how true it is."
         if candidate.alignment.status == "failed":
             return "Not scored: it could not be aligned with the reference."
-        if geometry.precision is None:
+        if geometry.recall is None:
             return "Only its pictures were scored."
+        if geometry.precision is None:
+            return f"{geometry.recall:.1%} of the reference's points lie within {self.length(self.results.tolerance)} of it."
         finding = (
             f"{geometry.precision:.1%} of its surface lies within {self.length(self.results.tolerance)} of the "
             f"reference, and it comes that near to {geometry.recall:.1%} of the reference."
@@ -177,6 +181,7 @@ def score_row(results: Results, candidate: Candidate) -> dict[str, Any]:
         **{score.key: candidate.geometry[score.key] for score in SCORES["geometry"]},
         **{f"{score.key}_visible": candidate.geometry_visible[score.key] for score in SCORES["geometry"]},
         "hidden_share": candidate.geometry_visible.get("hidden_share"),
+        "left_out_share": candidate.crop and candidate.crop["left_out_share"],
         "unseen_share": candidate.evidence.unseen_share,
         **{score.key: candidate.image[score.key] for score in SCORES["image"]},
         "identical_views": candidate.image.get("identical_views"),

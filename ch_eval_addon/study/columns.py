@@ -8,7 +8,7 @@ PAPER_SCORES = ["psnr_masked", "ssim_masked", "lpips_masked", "niqe_masked", "br
 FACTS = (
     *("cell", "reference", "status", "error", "name", "model_id", "shape_id", "alignment", "scale"),
     *("generated", "units", "diagonal", "tolerance", "verdict", "look", "hidden_share", "unseen_share"),
-    *("scale_fitted", "identical_views", "test_view"),
+    *("scale_fitted", "identical_views", "left_out_share", "test_view"),
 )
 
 

@@ -74,6 +74,7 @@ def test_a_damaged_texture(tmp_path, refused, good):
         (["--tolerance", "0,5"], "decimal mark"),
         (["--matrix", "absent.txt"], "absent.txt"),
         (["--cameras", "absent.json"], "absent.json"),
+        (["--crop", "-9,-9,-9,-8,-8,-8"], "wholly outside the crop"),
         (["--input-views", "test_000"], "not a training view"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from shapes import bust, cube, pose, square
+from shapes import bust, cube, pose, square, write_glb, write_obj
 
 import ch_eval_addon
 from ch_eval_addon import InputError
@@ -45,8 +45,11 @@ def test_the_scores_from_the_points_are_exact_and_the_others_say_why_not(compare
     assert read_mapped(tmp_path / "out/candidates/candidate/missing.ply").values["distance"] == pytest.approx(0.002)
 
 
-def test_the_gaps_between_points_never_count_as_error(compare, grid):
-    (found,) = compare(grid, square().transformed(SITE), tolerance=0.003).candidates
+def test_the_gaps_between_points_never_count_as_error(grid, tmp_path):
+    model = write_obj(tmp_path / "model.obj", square().transformed(SITE))
+    (found,) = ch_eval_addon.compare(grid, model, out=tmp_path / "out", align="none", tolerance=0.003).candidates
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "points lie within 0.003 model units" in page and "10,201 points." in page
     assert (found.geometry.recall, found.geometry.precision, found.geometry.f_score) == (1, None, None)
     assert "gaps" in found.geometry.reasons["precision"]
     assert found.verdict is None
@@ -71,6 +74,14 @@ def test_a_model_is_aligned_with_an_uneven_noisy_cloud(compare, tmp_path, placed
     fit = np.array((found.alignment.fitted or vars(found.alignment))["matrix"])
     assert fit @ placed == pytest.approx(np.eye(4), abs=0.002)
     assert (found.geometry.cloud_bias > 0.015) == (status == "in_place")
+
+
+def test_a_model_in_metres_is_scored_in_place_on_a_cloud_in_feet(compare, tmp_path):
+    head = bust(3)
+    cloud = saved(tmp_path / "feet.xyz", Index(head).sample(20_000, np.random.default_rng(0)).points / 0.3048)
+    (found,) = compare(cloud, write_glb(tmp_path / "metres.glb", head), units="ft", align="auto").candidates
+    assert (found.alignment.status, found.alignment.scale) == ("in_place", pytest.approx(1 / 0.3048))
+    assert found.geometry.hausdorff_to_candidate < 1e-5
 
 
 def test_a_cloud_has_no_views_and_is_no_candidate(compare, grid, tmp_path):

@@ -22,7 +22,9 @@ def likely_pairs(features: list[Features], seed: int) -> list[tuple[int, int]]:
     for _ in range(5):
         sums, counts = _residuals(sample, words)
         words += sums / np.maximum(counts, 1)[:, None]
-    summaries = np.array([unit(_residuals(view.codes.astype(np.float32), words)[0]).ravel() for view in features], np.float32)
+    summaries = np.array(
+        [unit(_residuals(view.codes.astype(np.float32), words)[0]).ravel() for view in features], np.float32
+    )
     summaries -= summaries.mean(axis=0)
     summaries /= np.maximum(np.linalg.norm(summaries, axis=1, keepdims=True), 1e-9)
     pairs = set()
