@@ -92,10 +92,11 @@ class Wording:
             return "Not scored: it could not be aligned with the reference."
         if geometry.recall is None:
             return "Only its pictures were scored."
+        tolerance = self.length(self.results.tolerance)
         if geometry.precision is None:
-            return f"{geometry.recall:.1%} of the reference's points lie within {self.length(self.results.tolerance)} of it."
+            return f"{geometry.recall:.1%} of the reference's points lie within {tolerance} of it."
         finding = (
-            f"{geometry.precision:.1%} of its surface lies within {self.length(self.results.tolerance)} of the "
+            f"{geometry.precision:.1%} of its surface lies within {tolerance} of the "
             f"reference, and it comes that near to {geometry.recall:.1%} of the reference."
         )
         if not candidate.verdict:
