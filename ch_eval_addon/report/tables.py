@@ -1,7 +1,5 @@
 """Scores in words and tables, the same in the terminal, the panel and the report. Blender can import this."""
 
-import csv
-import io
 import textwrap
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from ..metrics import SCORES, Score
 from ..results import Candidate, Results, Scores
 from ..units import reading_unit
+from .typeset import csv_records
 
 ARROWS = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer 0 is better"}
 
@@ -52,6 +51,8 @@ class Wording:
     def rows(self, part: str, *, everything: bool = False) -> list[Row]:
         """`part` is "geometry", "geometry_visible" or "image". Scores that no candidate has are left out."""
         columns: list[Scores] = [getattr(candidate, part) for candidate in self.results.candidates]
+        # Against a point cloud, these take the place of the two-way scores.
+        one_way = ("rms_to_candidate", "hausdorff_to_candidate") if self.results.reference.get("spacing") else ()
         rows = [
             Row(
                 self.label(s),
@@ -59,7 +60,7 @@ class Wording:
                 f"{s.definition} {ARROWS[s.better].capitalize()}.",
             )
             for s in SCORES[part.partition("_")[0]]
-            if s.headline or everything or self.results.kind != "models"
+            if s.headline or everything or self.results.kind != "models" or s.key in one_way
         ]
         return [row for row in rows if set(row.cells) != {"-"}]
 
@@ -89,10 +90,13 @@ class Wording:
             return "With no reference, these scores say how sharp and natural it looks, not how true it is."
         if candidate.alignment.status == "failed":
             return "Not scored: it could not be aligned with the reference."
-        if geometry.precision is None:
+        if geometry.recall is None:
             return "Only its pictures were scored."
+        tolerance = self.length(self.results.tolerance)
+        if geometry.precision is None:
+            return f"{geometry.recall:.1%} of the reference's points lie within {tolerance} of it."
         finding = (
-            f"{geometry.precision:.1%} of its surface lies within {self.length(self.results.tolerance)} of the "
+            f"{geometry.precision:.1%} of its surface lies within {tolerance} of the "
             f"reference, and it comes that near to {geometry.recall:.1%} of the reference."
         )
         if not candidate.verdict:
@@ -164,34 +168,26 @@ def terminal_summary(results: Results) -> str:
     return "\n".join([*lines, "", f"Report: {results.folder / 'report.html'}"])
 
 
-def _as_text(text: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+def score_row(results: Results, candidate: Candidate) -> dict[str, Any]:
+    return {
+        "name": candidate.name,
+        "alignment": candidate.alignment.status,
+        "scale": candidate.alignment.scale,
+        "scale_fitted": candidate.alignment.scale_fitted,
+        "generated": candidate.generated,
+        "units": results.reference.get("units"),
+        "tolerance": results.tolerance or None,
+        "verdict": candidate.verdict,
+        "look": candidate.look,
+        **{score.key: candidate.geometry[score.key] for score in SCORES["geometry"]},
+        **{f"{score.key}_visible": candidate.geometry_visible[score.key] for score in SCORES["geometry"]},
+        "hidden_share": candidate.geometry_visible.get("hidden_share"),
+        "left_out_share": candidate.crop and candidate.crop["left_out_share"],
+        "unseen_share": candidate.evidence.unseen_share,
+        **{score.key: candidate.image[score.key] for score in SCORES["image"]},
+        "identical_views": candidate.image.get("identical_views"),
+    }
 
 
 def scores_csv(results: Results) -> str:
-    rows = [
-        {
-            "name": _as_text(candidate.name),
-            "alignment": candidate.alignment.status,
-            "scale": candidate.alignment.scale,
-            "scale_fitted": candidate.alignment.scale_fitted,
-            "generated": candidate.generated,
-            "units": results.reference.get("units"),
-            "tolerance": results.tolerance or None,
-            "verdict": candidate.verdict,
-            "look": candidate.look,
-            **{score.key: candidate.geometry[score.key] for score in SCORES["geometry"]},
-            **{f"{score.key}_visible": candidate.geometry_visible[score.key] for score in SCORES["geometry"]},
-            "hidden_share": candidate.geometry_visible.get("hidden_share"),
-            "unseen_share": candidate.evidence.unseen_share,
-            **{score.key: candidate.image[score.key] for score in SCORES["image"]},
-            "identical_views": candidate.image.get("identical_views"),
-        }
-        for candidate in results.candidates
-    ]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
+    return csv_records([score_row(results, candidate) for candidate in results.candidates])
