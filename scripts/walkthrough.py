@@ -126,7 +126,7 @@ def go_online() -> None:
     for repository in preferences.extensions.repos:
         repository.enabled = not repository.use_remote_url
     if hasattr(preferences, "asset_libraries"):
-        preferences.experimental.use_remote_asset_libraries = preferences.asset_libraries.use_online_essentials = False
+        preferences.asset_libraries.use_online_essentials = False
     preferences.system.use_online_access = True
 
 

@@ -7,7 +7,6 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..arrays import Array, lengths, transform_points
 from ..errors import InputError
@@ -70,6 +69,8 @@ def _stem(name: str) -> str:
 
 
 def _colmap_centre(pose: list[float]) -> Array:
+    from scipy.spatial.transform import Rotation  # Slow to import, and few jobs need it.
+
     return -Rotation.from_quat(pose[:4], scalar_first=True).as_matrix().T @ pose[4:7]
 
 

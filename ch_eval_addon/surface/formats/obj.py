@@ -22,7 +22,7 @@ _MAP_OPTION = re.compile(r"-(\w+)((?:\s+(?:on|off|[-+]?[\d.]+(?:e[-+]?\d+)?)(?=\
 def read(path: Path) -> Surface:
     rows = read_rows(path)
     if not rows.sizes or not rows.vertices:
-        raise InputError("it has no faces, and may be cut short")
+        raise InputError("the mesh is empty: it has no faces, and may be cut short")
     vertices, indices, sizes = map(_joined, (rows.vertices, rows.corners, rows.sizes))
     switches = rows.switches
     corners = indices[:, 0] - 1
