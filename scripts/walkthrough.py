@@ -121,7 +121,7 @@ def choose_file(path: Path) -> Steps:
 
 
 def go_online() -> None:
-    """For Set up alone: Blender's own catalogues stay switched off."""
+    """For Set up alone. Blender's catalogues are switched off, though 5.2 still asks for its list of assets."""
     preferences = context.preferences
     for repository in preferences.extensions.repos:
         repository.enabled = not repository.use_remote_url
