@@ -201,9 +201,11 @@ def evaluate() -> Steps:
 def explore() -> Steps:
     state = context.scene.ch_eval
     yield from find("ch_eval.open_report", 0.3)
-    xdotool("mousemove_relative", "--", 0, -26)  # A Ctrl-click on a panel's title closes all the others.
-    yield 0.5
-    xdotool("keydown", "ctrl", "click", 1, "keyup", "ctrl")
+    # A Ctrl-click on the title of a closed panel closes all the others.
+    for action in (("mousemove_relative", "--", 0, -26), ("click", 1), ("keydown", "ctrl"), ("click", 1)):
+        xdotool(*action)
+        yield 1.0
+    xdotool("keyup", "ctrl")
     yield from shot("results")
     yield from click("ch_eval.bands", 0.2)
     assert state.bands

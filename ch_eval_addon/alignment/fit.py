@@ -107,10 +107,11 @@ class Fitter:
     def is_fragment(self, pose: Array, searched: Array) -> bool:
         """Whether one shape is a small piece that lies closely on the other, which no search would find.
 
-        A whole wall in the wrong unit also lies closely on a corner of the true one, but the `searched` pose fits it
-        clearly better.
+        So is a statue with less ground round it than the reference has, which the search would enlarge to cover all
+        that ground. A whole wall in the wrong unit also lies closely on a corner of the true one, but the `searched`
+        pose fits it clearly better.
         """
-        if min(self.overlaps(pose)) >= 0.3:
+        if min(self.overlaps(pose)) >= 0.3 and abs(np.log(scale_of(searched) / scale_of(pose))) < 0.1:
             return False
 
         def misfits(trial: Array) -> Array:

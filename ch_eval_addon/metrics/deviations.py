@@ -26,11 +26,13 @@ class OneWay:
     part: Part | None = None
 
     @classmethod
-    def measure(cls, source: Index, target: Index, count: int, random: np.random.Generator) -> "OneWay":
+    def measure(
+        cls, source: Index, target: Index, count: int, random: np.random.Generator, *, scatter: bool
+    ) -> "OneWay":
         spots = source.sample(count, random)
         _, distances, agreement = target.facing(spots.points, spots.normals)
         vertex_distances = target.signed(source.surface.vertices)[1]
-        scattered = source.sample(count, random, even=False)
+        scattered = source.sample(count * scatter, random, even=False)
         return cls(target, spots, distances, agreement, source.vertex_spots(), vertex_distances, scattered)
 
     def only(self, part: Part, *, vertices: bool) -> "OneWay":

@@ -16,12 +16,15 @@ from .distances import f_score, within
 
 
 def deviations_of(
-    reference: Index, facing: Orientation, candidate: Index, *, tolerance: float, points: int, seed: int
-) -> Deviations:
+    reference: Index, facing: Orientation, candidate: Index, *, tolerance: float, points: int, seed: int,
+    wholes: tuple[Index, Index] | None = None,
+) -> Deviations:  # fmt: skip
+    """Parts that a crop left are measured to the `wholes`, so that no place loses its partner to the cut."""
     forth, back = np.random.default_rng(seed).spawn(2)
+    targets = wholes or (reference, candidate)
     return Deviations(
-        OneWay.measure(candidate, reference, points, forth),
-        OneWay.measure(reference, candidate, points, back),
+        OneWay.measure(candidate, targets[0], points, forth, scatter=not wholes),
+        OneWay.measure(reference, targets[1], points, back, scatter=not wholes),
         tolerance,
         facing.outward,
         facing.doubt,
@@ -33,7 +36,7 @@ def geometry_scores(deviations: Deviations) -> dict[str, Any]:
     if len(deviations.to_reference.spots) and len(deviations.to_candidate.spots):
         for measure in measurers(GEOMETRY):
             values |= measure(deviations)
-    return with_relative(values, deviations.to_reference.target.surface.diagonal)
+    return with_relative(values, deviations.to_candidate.spots.surface.diagonal)
 
 
 def with_relative(values: dict[str, Any], diagonal: float) -> dict[str, Any]:
@@ -48,13 +51,13 @@ def with_relative(values: dict[str, Any], diagonal: float) -> dict[str, Any]:
     return scores
 
 
-def visible_scores(deviations: Deviations, reference: Index, candidate: Index) -> dict[str, Any]:
-    """The same scores, measured from the surface that these two models let be seen from outside."""
+def visible_scores(deviations: Deviations) -> dict[str, Any]:
+    """The same scores, measured from the surface that can be seen from outside."""
     forth, back = deviations.to_reference, deviations.to_candidate
     shown = replace(
         deviations,
-        to_reference=forth.only(partial(visible, candidate, outward=1.0), vertices=True),
-        to_candidate=back.only(partial(visible, reference, outward=deviations.outward), vertices=False),
+        to_reference=forth.only(partial(visible, back.target, outward=1.0), vertices=True),
+        to_candidate=back.only(partial(visible, forth.target, outward=deviations.outward), vertices=False),
     )
     return geometry_scores(shown) | {
         "hidden_share": 1 - len(shown.to_reference.spots) / len(forth.spots),
@@ -64,7 +67,7 @@ def visible_scores(deviations: Deviations, reference: Index, candidate: Index) -
 
 def f_curve(deviations: Deviations) -> dict[str, list[float]] | None:
     forth, back = deviations.to_reference, deviations.to_candidate
-    return curve_of(forth.distances, back.distances, forth.target.surface.diagonal)
+    return curve_of(forth.distances, back.distances, back.spots.surface.diagonal)
 
 
 def curve_of(forth: Array, back: Array, diagonal: float, finest: float = 0.0) -> dict[str, list[float]] | None:
@@ -102,9 +105,9 @@ def seen_by(cameras: list[Camera], index: Index, spots: Spots) -> Array:
     return seen
 
 
-def evidence(deviations: Deviations, cameras: list[Camera], candidate: Index) -> Evidence:
+def evidence(deviations: Deviations, cameras: list[Camera]) -> Evidence:
     """What the input views saw of the candidate, with the error of the seen and the guessed surface apart."""
-    way = deviations.to_reference
+    way, candidate = deviations.to_reference, deviations.to_candidate.target
     seen = seen_by(cameras, candidate, way.spots)
 
     def errors(sizes: Array) -> dict[str, float] | None:

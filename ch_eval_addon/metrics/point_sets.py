@@ -10,6 +10,8 @@ from . import GEOMETRY, Missing
 from .deviations import Deviations
 from .distances import f_score, within
 
+FOR_A_PART = {score.key: Missing("given for the whole surface only") for score in GEOMETRY["point_sets"]}
+
 
 def compare_points(candidate: Array, reference: Array, tolerance: float) -> dict[str, float]:
     forth, back = KDTree(reference).query(candidate)[0], KDTree(candidate).query(reference)[0]
@@ -23,5 +25,5 @@ def compare_points(candidate: Array, reference: Array, tolerance: float) -> dict
 def measure(deviations: Deviations) -> dict[str, Any]:
     candidate, reference = deviations.to_reference.scattered, deviations.to_candidate.scattered
     if not len(candidate):
-        return {score.key: Missing("given for the whole surface only") for score in GEOMETRY["point_sets"]}
+        return FOR_A_PART
     return compare_points(candidate.points, reference.points, deviations.tolerance)

@@ -12,7 +12,7 @@ from ..settings import DEFAULT_TOLERANCE, Settings
 from ..store import Store, key_of
 from ..units import Length, unit_name
 from ..views.cameras import SPLITS, Camera, Rig, place_rig, reach_of
-from .cropping import Crop, left_out
+from .cropping import Crop
 from .models import Model, load_reference
 from .reference import Prepared
 
@@ -106,7 +106,7 @@ class Context:
             "diagonal": surface.diagonal,
             "area": None if points else self.part.index.area,
             "spacing": points and points.spacing,
-            "crop": self.crop and left_out(self.reference.surface, surface),
+            "crop": self.crop and self.crop.left_out,
             "accuracy": self.length(self.settings.accuracy) if self.settings.accuracy else None,
         }
 

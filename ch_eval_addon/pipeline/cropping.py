@@ -59,6 +59,7 @@ class Crop:
             self._fields = list(map(_plane, np.array(given["planes"]) if given else _box(settings.crop)))
             part = self._inside(whole)
         self.part = replace(reference, surface=self._checked(part, reference))
+        self.left_out = left_out(whole, self.part.surface)
         self.identity = [self.part.surface.fingerprint, given.get("planes"), self.name]
 
     def _by_group(self, whole: Surface, members: Array) -> Surface | None:

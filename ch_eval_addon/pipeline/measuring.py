@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..alignment.policy import frames_differ
-from ..arrays import Array, fingerprint
-from ..maps import ALIGNED, Mapped, map_file, subdivided, write_mapped
-from ..metrics.cloud import CloudGaps
+from ..arrays import fingerprint
+from ..maps import ALIGNED
+from ..metrics.cloud import GAPS, CloudGaps
 from ..metrics.deviations import Deviations
-from ..metrics.geometry import deviations_of, evidence, f_curve, geometry_scores, quantiles, visible_scores
-from ..palette import MAPS, round_up
+from ..metrics.geometry import deviations_of, evidence, f_curve, geometry_scores, visible_scores
 from ..results import Alignment
 from ..surface.bundle import write_bundle
-from ..surface.cloud import Points
 from ..surface.exposure import orientation
 from ..surface.index import Index
 from ..surface.model import Surface
@@ -24,6 +22,7 @@ from ..surface.textures import with_portable_textures
 from ..views.cameras import Camera
 from .context import Context
 from .cropping import left_out
+from .mapping import cloud_maps, surface_maps
 from .models import Model
 from .placing import fitted, given_pose, input_cameras, known_place, moved
 
@@ -76,11 +75,11 @@ def write_aligned(context: Context, model: Model, matrix: list[list[float]]) -> 
     return context.store.build(f"candidates/{model.name}/aligned", key, build) / file
 
 
-def _deviations(context: Context, candidate: Surface) -> Deviations:
+def _deviations(context: Context, whole: Surface, part: Surface) -> Deviations:
     settings = context.settings
     return deviations_of(
-        context.part.index, context.whole.facing, Index(candidate),
-        tolerance=context.tolerance, points=settings.points, seed=settings.seed,
+        context.part.index, context.whole.facing, Index(part), tolerance=context.tolerance, points=settings.points,
+        seed=settings.seed, wholes=(context.whole.index, Index(whole)) if context.crop else None,
     )  # fmt: skip
 
 
@@ -99,73 +98,33 @@ def _measure(
     if context.settings.metrics == "image":
         return found
     if context.part.points:
-        return found | _against_cloud(context, context.part.points, whole.surface, surface, folder)
+        more = _against_cloud(context, whole.surface, surface, folder)
+        return found | more | {"warnings": found.get("warnings", []) + more["warnings"]}
     if alignment.fitted:
-        best = _deviations(context, context.cropped(moved(model, alignment.fitted["matrix"])).surface)
-        found["alignment"] = vars(replace(alignment, fitted=alignment.fitted | {"geometry": geometry_scores(best)}))
-    deviations = _deviations(context, surface)
-    # What a crop leaves out still hides what lies behind it.
-    screen = Index(whole.surface) if context.crop else deviations.to_candidate.target
-    seen = evidence(deviations, cameras, screen) if cameras else None
+        fit = moved(model, alignment.fitted["matrix"])
+        best = geometry_scores(_deviations(context, fit.surface, context.cropped(fit).surface))
+        found["alignment"] = vars(replace(alignment, fitted=alignment.fitted | {"geometry": best}))
+    deviations = _deviations(context, whole.surface, surface)
+    seen = evidence(deviations, cameras) if cameras else None
     return found | {
         "geometry": geometry_scores(deviations),
-        "geometry_visible": visible_scores(deviations, context.whole.index, screen),
+        "geometry_visible": visible_scores(deviations),
         "evidence": seen.scores if seen else None,
         "curve": f_curve(deviations),
-        "maps": _surface_maps(context, deviations, seen.seen_vertices if seen else None, folder),
+        "maps": surface_maps(context, deviations, seen.seen_vertices if seen else None, folder),
     }
 
 
-def _against_cloud(context: Context, points: Points, whole: Surface, surface: Surface, folder: Path) -> dict[str, Any]:
-    settings, index = context.settings, Index(surface)
-    facing = orientation(index if surface is whole else Index(whole))
-    gaps = CloudGaps.measure(points, index, facing, count=settings.points, seed=settings.seed)
-    spots = index.sample(min(settings.points, 20_000), np.random.default_rng(settings.seed))
-    signed, at_vertices = (
-        points.heights(places, facing.outward * normals)
-        for places, normals in ((spots.points, spots.normals), (surface.vertices, index.vertex_spots().normals))
-    )
-    missing = np.abs(gaps.back)
-    maps = {
-        "invented": _mapped("invented", surface.vertices, surface.faces, at_vertices),
-        "missing": _mapped("missing", points.facets.vertices, points.facets.faces, missing[points.chosen].repeat(3)),
-    }
+def _against_cloud(context: Context, whole: Surface, surface: Surface, folder: Path) -> dict[str, Any]:
+    assert context.whole.points is not None
+    index, cloud = Index(surface), context.part.surface
+    target = index if surface is whole else Index(whole)
+    facing = orientation(target)
+    spots = index.sample(context.settings.points, np.random.default_rng(context.settings.seed))
+    gaps = CloudGaps.measure(spots.points, cloud.vertices, context.whole.points, target, facing, context.tolerance)
     return {
-        "geometry": gaps.scores(context.tolerance),
-        "curve": gaps.curve(),
-        "maps": _write_maps(context, maps, signed, missing, folder),
-    }
-
-
-def _mapped(name: str, vertices: Array, faces: Array, values: Array, **more: Array) -> Mapped:
-    return Mapped(vertices, faces, {MAPS[name].attribute: values, **more})
-
-
-def _surface_maps(context: Context, deviations: Deviations, seen: Array | None, folder: Path) -> dict[str, Any]:
-    forth, back, reference = deviations.to_reference, deviations.to_candidate, context.part.surface
-    candidate, outward = back.target.surface, deviations.outward
-    more = {} if seen is None else {MAPS["evidence"].attribute: seen}
-    vertices, faces = subdivided(reference, 0.02 * reference.diagonal)
-    added = back.target.nearest(vertices[len(reference.vertices) :])[1]
-    maps = {
-        "invented": _mapped("invented", candidate.vertices, candidate.faces, outward * forth.vertex_distances, **more),
-        "missing": _mapped("missing", vertices, faces, np.concatenate([np.abs(back.vertex_distances), added])),
-    }
-    facts = _write_maps(context, maps, outward * forth.distances, np.abs(back.distances), folder)
-    return facts | {"names": [*maps, *(["evidence"] if more else [])]}
-
-
-def _write_maps(
-    context: Context, maps: dict[str, Mapped], signed: Array, missing: Array, folder: Path
-) -> dict[str, Any]:
-    middle, most = np.maximum(*(np.quantile(sizes, [0.5, 0.9]) for sizes in (np.abs(signed), missing))).tolist()
-    # A plinth or a hollow goes off the scale, rather than leaving the rest of the map blank.
-    spread = min(most, max(8 * middle, context.tolerance))
-    limit = round_up(max(spread, 1e-4 * context.part.surface.diagonal))
-    for name, mapped in maps.items():
-        write_mapped(map_file(folder, name), mapped, MAPS[name], limit)
-    return {
-        "limit": limit,
-        "names": list(maps),
-        "quantiles": {"invented": quantiles(signed), "missing": quantiles(missing)},
+        "geometry": gaps.scores(cloud, cropped=bool(context.crop)),
+        "curve": gaps.curve(cloud.diagonal),
+        "maps": cloud_maps(context, spots, index.vertex_spots(), facing.outward, np.abs(gaps.back), folder),
+        "warnings": [] if gaps.resolved else [f"There is no precision, F-score or verdict: {GAPS}."],
     }

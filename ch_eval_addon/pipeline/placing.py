@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..alignment.given import read_centres, read_matrix
-from ..alignment.policy import Aligner, placed_by_method, unmoved
+from ..alignment.policy import IN_PLACE, Aligner, placed_by_method, unmoved
 from ..alignment.shape import Shape
+from ..alignment.similarity import separation
+from ..arrays import transform_points
 from ..errors import InputError
 from ..results import Alignment
 from ..surface.index import Index
@@ -65,14 +67,20 @@ def fitted(context: Context, model: Model) -> Alignment:
         )
 
     found = onto(context.whole.shape)
-    if context.part is context.whole or found.status == "in_place":
+    if context.part is context.whole:
         return found
+    places, diagonal = context.part.shape.spots.points, context.part.surface.diagonal
+    if found.fitted:
+        shift = np.array(found.fitted["matrix"]) @ np.linalg.inv(found.matrix)
+        if separation(shift, np.eye(4), places) < IN_PLACE * diagonal:
+            return found
+
+    def misfit(alignment: Alignment) -> tuple[bool, float]:
+        gaps = candidate.index.nearest(transform_points(np.linalg.inv(alignment.matrix), places))[1]
+        return alignment.status == "failed", float(gaps.mean()) * alignment.scale
+
     # The candidate may show what was cropped away, as a survey does the ground, or only what is left.
-    return max(found, onto(context.part.shape), key=_merit)
-
-
-def _merit(alignment: Alignment) -> tuple[bool, float]:
-    return alignment.status != "failed", sum((alignment.overlap or {}).values())
+    return min(found, onto(context.part.shape), key=misfit)
 
 
 def moved(model: Model, matrix: list[list[float]]) -> Model:

@@ -15,16 +15,13 @@ from ..metrics.weights import backbone_file
 from ..parallel import thread_map
 from ..progress import counted
 from ..report.pictures import Pictures
-from ..report.tables import number
 from ..results import Alignment, Candidate, Scores
-from ..surface.cloud import Points
-from ..units import reading_unit, unit_name
 from ..views.dataset import read_image
 from .context import Context
-from .cropping import left_out
 from .measuring import measured, write_aligned
 from .models import Model
 from .placing import given_pose
+from .remarks import about_alignment, too_coarse, warn_of_reference
 from .rendering import candidate_views, look_for, true_views
 
 _IMAGE = "image.json"
@@ -83,15 +80,7 @@ def score(context: Context, models: list[Model], *, measured_as: str = "") -> li
     for name in withheld.keys() - looks.keys():
         context.store.drop(f"candidates/{name}/views")
         context.store.drop(f"candidates/{name}/image")
-    if context.crop:
-        share = left_out(context.reference.surface, context.part.surface)["left_out_share"]
-        context.warn(
-            f"The crop leaves out {share:.1%} of the reference's {'points' if context.part.points else 'area'}."
-        )
-    if context.part.points:
-        _warn_of_gaps(context, context.part.points)
-    elif context.settings.metrics != "image":
-        _warn_of_signs(context)
+    warn_of_reference(context)
     candidates = (
         _candidate(context, m, geometry[m.name][0], views.get(m.name, []), looks.get(m.name), withheld[m.name])
         for m in models
@@ -142,27 +131,6 @@ def _image_scores(
     return {name: stored(name) for name in drawn}
 
 
-def _warn_of_gaps(context: Context, points: Points) -> None:
-    factor, unit = reading_unit(points.spacing, points.cloud.metres_per_unit)
-    text = (
-        f"The reference is a cloud of {len(points.cloud.vertices):,} points, with a spacing of "
-        f"{number(points.spacing * factor)} {unit}. It has no views and no surface, so only some scores can be given."
-    )
-    if context.tolerance < points.gap:
-        text += f" Precision, F-score and a verdict need a tolerance above {number(points.gap * factor)} {unit}."
-    context.warn(text)
-
-
-def _warn_of_signs(context: Context) -> None:
-    facing = context.whole.facing
-    if facing.doubt:
-        context.warn(f"The sign of a distance cannot be trusted with this reference: {facing.doubt}.")
-    elif facing.outward < 0:
-        context.warn("The reference is inside out; signs were reversed so that positive is still outside.")
-    elif facing.open:
-        context.warn("The reference is an open surface, so positive means the side that its normals point to.")
-
-
 def _absent(group: str, reason: str) -> dict[str, Any]:
     return recorded({score.key: Missing(reason) for score in SCORES[group]})
 
@@ -184,8 +152,8 @@ def _candidate(
     settings, alignment = context.settings, Alignment.known(found["alignment"])
     reason = "the alignment failed" if alignment.status == "failed" else "not asked for"
     geometry = found.get("geometry") or _absent("geometry", reason)
-    verdict, too_coarse = None, _too_coarse(context, model, alignment) if "geometry" in found else []
-    if settings.tolerance and geometry["precision"] is not None and not too_coarse:
+    verdict, coarse = None, too_coarse(context, model, alignment) if "geometry" in found else []
+    if settings.tolerance and geometry["precision"] is not None and not coarse:
         verdict = "pass" if min(geometry["precision"], geometry["recall"]) >= settings.required_share / 100 else "fail"
     unknown = "the views that it was made from are not known; name them with the input-views setting"
     if context.part.points and "geometry" in found:
@@ -194,9 +162,9 @@ def _candidate(
     generation = model.generation and {key: value for key, value in model.generation.items() if key != "cameras"}
     warnings = [
         *(generation["warnings"] if generation else ()),
-        *_about(alignment, cropped=bool(context.crop)),
+        *about_alignment(alignment, cropped=bool(context.crop)),
         *found["warnings"],
-        *too_coarse,
+        *coarse,
     ]
     if crop := found.get("crop"):
         warnings.append(f"The crop leaves out {crop['left_out_share']:.1%} of its area.")
@@ -222,33 +190,3 @@ def _candidate(
         warnings=warnings,
         crop=crop,
     )
-
-
-def _too_coarse(context: Context, model: Model, alignment: Alignment) -> list[str]:
-    """A warning for each of the two files whose own rounding would use up much of the tolerance."""
-    reference = context.reference
-    steps = {
-        reference.source.label: reference.surface.rounding,
-        model.source.label: model.surface.rounding * alignment.scale,
-    }
-    return [
-        f"{label} has rounded its coordinates, and cannot resolve less than {step:.3g} "
-        f"{unit_name(reference.surface.metres_per_unit)}, which is too coarse for the tolerance, so there is no "
-        "verdict. Export it again from its source, nearer to the origin or with more precision."
-        for label, step in steps.items()
-        if step > context.tolerance / 2
-    ]
-
-
-def _about(alignment: Alignment, *, cropped: bool) -> list[str]:
-    warnings = [alignment.message] if alignment.message else []
-    if alignment.status == "failed":
-        return warnings
-    if alignment.scale_fitted:
-        warnings.append("The size was fitted, so the scores prove shape only; absolute size is untested.")
-    if (overlap := alignment.overlap) and not cropped:
-        if overlap["candidate"] < 0.75 * overlap["reference"]:
-            warnings.append("The reference covers only part of the candidate, so the rest counts as invented.")
-        elif overlap["reference"] < 0.75 * overlap["candidate"]:
-            warnings.append("The candidate covers only part of the reference, so the rest counts as missing.")
-    return warnings

@@ -11,7 +11,8 @@ from ..errors import InputError
 from .model import Surface
 
 _AROUND = 12  # points that settle the plane at each
-_FACETS = 150_000
+_RING = 6  # neighbours that surround a point
+_FACETS, _FEWEST = 150_000, 500
 _PROBES = 20_000
 
 
@@ -32,54 +33,65 @@ class Points:
         return KDTree(self.cloud.vertices)
 
     @cached_property
-    def _neighbour_distances(self) -> Array:
-        probes = np.random.default_rng(0).integers(len(self.cloud.vertices), size=_PROBES)
-        return self._tree.query(self.cloud.vertices[probes], k=5)[0]
-
-    @property
     def spacing(self) -> float:
         """The median distance from a point to the next."""
-        return float(np.median(self._neighbour_distances[:, 1]))
-
-    @property
-    def gap(self) -> float:
-        """A distance within which nearly all of the scanned surface has a point: 99.9%, for points strewn at random."""
-        return float(np.quantile(self._neighbour_distances[:, 4], 0.9))
+        probes = np.random.default_rng(0).integers(len(self.cloud.vertices), size=_PROBES)
+        return float(np.median(self._tree.query(self.cloud.vertices[probes], k=2)[0][:, 1]))
 
     def distances(self, places: Array) -> Array:
         """From each of (n, 3) places to the nearest point."""
         return self._tree.query(np.ascontiguousarray(places))[0]
 
-    def heights(self, places: Array, normals: Array) -> Array:
-        """From a disc at the nearest point, as wide as a gap, to each place; positive on the side of its own normal."""
-        heights = np.empty(len(places))
-        for part in (slice(start, start + 100_000) for start in range(0, len(places), 100_000)):
-            around = self.cloud.vertices[self._tree.query(np.ascontiguousarray(places[part]), k=_AROUND)[1]]
-            planes, offsets = normals_of(around), places[part] - around[:, 0]
-            above = dot_rows(offsets, planes)
-            beyond = np.maximum(lengths(offsets - above[:, None] * planes) - self.gap, 0)
-            heights[part] = np.copysign(np.hypot(above, beyond), above * dot_rows(planes, normals[part]))
-        return heights
+    def _thinned(self, points: Array, cell: float) -> Array:
+        """Which points to keep, one to a cell, so that the crowd near a scanner or along its lines counts no more."""
+        cells = ((points - self.cloud.bounds[0]) / max(cell, 1e-6 * self.cloud.diagonal)).astype(np.int64)
+        return np.unique(cells @ [1 << 42, 1 << 21, 1], return_index=True)[1]
+
+    def in_gaps(self, places: Array, tolerance: float) -> Array:
+        """Whether each place is no farther from the nearest point than that point's own neighbours are."""
+        points = self.cloud.vertices[self._thinned(self.cloud.vertices, tolerance / 2)]
+        tree = KDTree(points)
+        distances, nearest = tree.query(np.ascontiguousarray(places))
+        return distances < tree.query(points[nearest], k=_RING + 1)[0][:, -1]
 
     @cached_property
     def chosen(self) -> Array:
-        """The points that get a facet: one to a cell, so that the crowd near a scanner counts for no more."""
+        """The points that get a facet: thinned until they are few enough, and most have neighbours all round."""
         count, random = len(self.cloud.vertices), np.random.default_rng(0)
         chosen = np.arange(count) if count <= 8 * _FACETS else np.unique(random.integers(count, size=8 * _FACETS))
-        cell = max(self.spacing, 1e-6 * self.cloud.diagonal)
-        while len(chosen) > _FACETS:
-            cell *= 1.4
-            cells = ((self.cloud.vertices[chosen] - self.cloud.bounds[0]) / cell).astype(np.int64)
-            chosen = chosen[np.unique(cells @ [1 << 42, 1 << 21, 1], return_index=True)[1]]
+        cell = self.spacing
+        while len(fewer := chosen[self._thinned(self.cloud.vertices[chosen], cell)]) > _FEWEST:
+            chosen, points = fewer, self.cloud.vertices[fewer]
+            if len(points) <= _FACETS:
+                rings = KDTree(points).query(points[:: len(points) // _PROBES + 1], k=_RING + 1)[0][:, -1]
+                if np.quantile(rings, 0.9) <= 2.2 * cell:  # Along a lone line it would be three cells.
+                    break
+            cell *= 1.25
         return chosen
+
+    @cached_property
+    def _discs(self) -> tuple[KDTree, Array, Array]:
+        """The chosen points, with the normal and the radius of the surface that each stands for."""
+        centres = self.cloud.vertices[self.chosen]
+        tree = KDTree(centres)
+        gaps, found = tree.query(centres, k=_AROUND)
+        # A stray point stands for little more surface than the others.
+        return tree, normals_of(centres[found]), np.minimum(gaps[:, _RING], 3 * np.median(gaps[:, _RING]))
+
+    def heights(self, places: Array, normals: Array) -> Array:
+        """From a disc at the nearest point to each place; positive on the side of that place's own normal."""
+        places = np.ascontiguousarray(places)
+        nearest = self.cloud.vertices[self._tree.query(places)[1]]
+        tree, planes, radii = self._discs
+        found, offsets = tree.query(nearest)[1], places - nearest
+        above = dot_rows(offsets, planes[found])
+        beyond = np.maximum(lengths(offsets - above[:, None] * planes[found]) - radii[found], 0)
+        return np.copysign(np.hypot(above, beyond), above * dot_rows(planes[found], normals))
 
     @cached_property
     def facets(self) -> Surface:
         """A loose triangle round each chosen point, large enough to meet its neighbours. They face either way."""
-        centres = self.cloud.vertices[self.chosen]
-        gaps, found = KDTree(centres).query(centres, k=min(_AROUND, len(centres)))
-        normals, reach = normals_of(centres[found]), gaps[:, len(gaps.T) // 2]
-        reach = np.minimum(reach, 3 * np.median(reach))  # A stray point stands for no more surface than the others.
+        centres, (_, normals, reach) = self.cloud.vertices[self.chosen], self._discs
         along = unit(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
         angles = 2 * np.pi / 3 * np.arange(3)[:, None]
         spokes = np.cos(angles) * along[:, None] + np.sin(angles) * np.cross(normals, along)[:, None]

@@ -81,8 +81,7 @@ def test_only_the_point_to_point_scores_have_a_sampling_floor(points, chamfer):
 
 
 def test_visible_scores_leave_out_the_references_inner_surface_too():
-    pair = join([sphere(), sphere(0.5)]), sphere()
-    found = visible_scores(deviations(*pair), *map(Index, pair))
+    found = visible_scores(deviations(join([sphere(), sphere(0.5)]), sphere()))
     assert (found["recall"], found["hausdorff"], found["hidden_share"]) == pytest.approx((1, 0, 0), abs=1e-9)
     assert found["reference_hidden_share"] == pytest.approx(0.2, abs=1e-3)
 
@@ -91,7 +90,7 @@ def test_evidence_is_the_cap_that_a_camera_sees_with_its_error_apart():
     ball = sphere(1, 4)
     swollen = replace(ball, vertices=ball.vertices * np.where(ball.vertices[:, 2:] < -0.5, 1.1, 1))
     found, above = deviations(ball, swollen), Camera("above", look_at(np.array([0, 0, 4.0]), np.zeros(3)), 50, 64, 64)
-    seen = evidence(found, [above], found.to_candidate.target)
+    seen = evidence(found, [above])
     # From 4 radii away the cap above z = 1/4 shows, which is 3/8 of a sphere.
     assert 1 - seen.scores["unseen_share"] == pytest.approx(1.5 * np.pi / Index(swollen).area, abs=0.005)
     assert seen.scores["seen"] == pytest.approx({"mean": 0, "rms": 0, "precision": 1}, abs=1e-9)
@@ -99,7 +98,7 @@ def test_evidence_is_the_cap_that_a_camera_sees_with_its_error_apart():
     clear_cut = np.abs(ball.vertices[:, 2] - 0.25) > 0.06
     assert np.array_equal(seen.seen_vertices[clear_cut], ball.vertices[clear_cut, 2] > 0.25)
     facing_away = replace(above, to_world=look_at(above.position, 2 * above.position))
-    assert evidence(found, [facing_away], found.to_candidate.target).scores["unseen_share"] == 1
+    assert evidence(found, [facing_away]).scores["unseen_share"] == 1
 
 
 @settings(max_examples=8)
@@ -128,7 +127,7 @@ def test_moving_both_together_changes_scores_only_by_sampling_noise(baseline, de
 def test_the_order_of_faces_changes_nothing(baseline, seed):
     found = scores(shuffled(REFERENCE, seed), shuffled(CANDIDATE, seed + 1))
     for score in SCORES["geometry"]:
-        assert found[score.key] == pytest.approx(baseline[score.key], rel=1e-9), score.key
+        assert found[score.key] == (baseline[score.key] and pytest.approx(baseline[score.key], rel=1e-9)), score.key
 
 
 @pytest.mark.parametrize("threads", ["1", "5"])

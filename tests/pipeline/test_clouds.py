@@ -55,6 +55,17 @@ def test_the_gaps_between_points_never_count_as_error(grid, tmp_path):
     assert found.verdict is None
 
 
+@pytest.mark.parametrize("pattern", ["lines", "tripod"])
+def test_a_crowd_of_points_does_not_hide_the_gaps_elsewhere(compare, tmp_path, pattern):
+    points = np.random.default_rng(0).random((30_000, 3)) * [1, 1, 0]
+    if pattern == "lines":
+        points[:, 0] = np.round(points[:, 0] * 20) / 20
+    else:
+        points[300:] *= 0.3
+    (found,) = compare(saved(tmp_path / "scan.xyz", points), square(), tolerance=0.015).candidates
+    assert (found.geometry.recall, found.geometry.precision, found.verdict) == (1, None, None)
+
+
 def test_invented_and_missing_parts_both_show(compare, grid):
     shifted = square().transformed(SITE @ pose(shift=(0.5, 0, 0)))
     scores = compare(grid, shifted, tolerance=0.055).candidates[0].geometry

@@ -61,6 +61,30 @@ def test_a_model_is_aligned_whether_or_not_it_has_the_ground(compare, ground_too
     assert (found.alignment.scale, found.geometry.f_score) == pytest.approx((10, 1), rel=1e-4)
 
 
+def on_ground(head, side):
+    return join([head, square().transformed(pose(shift=(-side / 2, -side / 2, -1.5)) @ np.diag([side, side, 1, 1]))])
+
+
+@pytest.mark.parametrize("side", [4, 12])
+def test_a_copy_in_place_keeps_its_size_however_much_ground_it_has(compare, side):
+    (found,) = compare(
+        on_ground(bust(2), 7), on_ground(bust(2), side), crop=ABOVE.format(-1.45), align="auto"
+    ).candidates
+    assert (found.alignment.status, found.geometry.f_score) == ("in_place", 1)
+
+
+def test_a_turned_model_is_not_in_place_just_because_the_site_is_large(compare):
+    turned = bust(2).transformed(pose(degrees=90, axis=np.array([0, 0, 1])))
+    (found,) = compare(on_ground(bust(2), 40), turned, crop=ABOVE.format(-1.45), align="auto").candidates
+    assert (found.alignment.status, found.geometry.f_score) == ("ok", 1)
+
+
+def test_ground_that_just_survives_the_cut_is_still_measured_to_the_ground(compare):
+    site = on_ground(bust(2), 7)
+    (found,) = compare(site, site.transformed(pose(shift=(0, 0, 0.004))), crop=ABOVE.format(-1.498)).candidates
+    assert (found.geometry.f_score, found.geometry.hausdorff) == pytest.approx((1, 0.004))
+
+
 def test_a_group_of_vertices_cuts_a_coarser_candidate_along_its_border(tmp_path, small, no_report):
     halves = [square().transformed(pose(shift=(x, 0, 0))) for x in (0, 1)]
     model = square(0.01).transformed(np.diag([2, 1, 1, 1]))
