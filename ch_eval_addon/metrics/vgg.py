@@ -5,6 +5,7 @@ the distance. So each block of the network runs only near the objects, and takes
 Tiles bound the memory, and the reference is worked once for several candidates.
 """
 
+import itertools
 from collections.abc import Iterator
 from functools import partial
 
@@ -107,7 +108,7 @@ class Vgg(Backbone):
                 coarser = np.ascontiguousarray(coarser[: height // 2, : width // 2])
                 # As far as the next block reads: its own growth, its halo, and the rounding of its tiles.
                 needed = window_round(coarser, 2 * len(self.blocks[block + 1]) + 2)
-                pooled = [_stretched(blank[block + 1], coarser.shape, needed) for _ in pictures]
+                pooled = list(self.each(partial(_stretched, blank[block + 1], coarser.shape), [needed] * len(pictures)))
             tasks = [(tile, index) for tile in _tiles(active, *limits) for index in range(len(pictures))]
             worked = self.each(partial(self._on_tile, block, sources, pooled, active), tasks)
             for (tile, index), directions in zip(tasks, worked, strict=True):
@@ -133,12 +134,14 @@ def _grown(mask: Array, cells: int) -> Array:
 
 def _stretched(blank: torch.Tensor, shape: tuple[int, ...], window: Window) -> torch.Tensor:
     """An empty frame's features at full size: its edges kept and its middle repeated. Only `window` is filled."""
-    picks = []
-    for part, size, small in zip(window, shape, blank.shape, strict=False):
-        cells = torch.arange(part.start, part.stop)
-        picks.append(torch.maximum(cells.clamp(max=small // 2), cells - (size - small)))
-    full = blank.new_empty((*shape, blank.shape[2]))
-    full[window] = blank[:, picks[1]][picks[0]]
+    rows, columns = (
+        [max(min(cell, small // 2), cell - (size - small)) for cell in range(part.start, part.stop)]
+        for part, size, small in zip(window, shape, blank.shape, strict=False)
+    )
+    full, top = blank.new_empty((*shape, blank.shape[2])), window[0].start
+    for row, repeats in itertools.groupby(rows):
+        bottom = top + len(list(repeats))
+        full[top:bottom, window[1]], top = blank[row, columns], bottom
     return full
 
 

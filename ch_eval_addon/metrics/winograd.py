@@ -23,7 +23,7 @@ class Convolution:
         self._weights = (np.kron(_G, _G).astype(np.float32) @ taps).reshape(36, *weight.shape[1::-1])
         self._bias = bias
         # Narrow layers work in the cache. Wide ones cannot, and need many patches to pay for reading their weights.
-        self._batch = {64: 30, 128: 90}.get(weight.shape[0], 250)
+        self._batch = {64: 14, 128: 46, 256: 126}.get(weight.shape[0], 500)
 
     def __call__(self, x: Array, wanted: Array, *, threaded: bool) -> Array:
         """Right where the (rows, columns) mask is set, as if `x` were padded with zeros; elsewhere right or 0."""
