@@ -60,12 +60,12 @@ def subdivided(surface: Surface, longest: float) -> tuple[Array, Array]:
     """Vertices and faces with long edges halved, so that a map shows what happens between distant corners."""
     vertices, done, faces = surface.vertices, [], surface.faces
     while len(faces):
-        sides = np.stack([lengths(vertices[faces[:, k]] - vertices[faces[:, k - 2]]) for k in range(3)], axis=1)
-        long = sides.max(axis=1) > longest
+        sides = np.stack([lengths(vertices.take(faces[:, k], 0) - vertices.take(faces[:, k - 2], 0)) for k in range(3)])
+        long = sides.max(axis=0) > longest
         if len(vertices) > len(surface.vertices) + 500_000:
             long[:] = False
         done.append(faces[~long])
-        a, b, c = np.take_along_axis(faces[long], (sides[long].argmax(axis=1)[:, None] + np.arange(3)) % 3, axis=1).T
+        a, b, c = np.take_along_axis(faces[long], (sides.T[long].argmax(axis=1)[:, None] + np.arange(3)) % 3, axis=1).T
         edges, shared = np.unique(np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b), return_inverse=True)
         middle = (len(vertices) + shared).astype(np.int32)
         vertices = np.vstack([vertices, (vertices[edges >> 32] + vertices[edges & 0xFFFFFFFF]) / 2])
