@@ -32,7 +32,7 @@ def run(scans, folder, seed):
         (found,) = results["candidates"]
         aligned = read_surface(files[1]).transformed(np.array(found["alignment"]["matrix"]))
         samples = (Index(surface).sample(100_000, random, even=False).points for surface in (aligned, reference))
-        chamfer = pytorch3d_scores(*samples, results["tolerance"])["chamfer_seconds"]
+        chamfer = pytorch3d_scores(*samples)["chamfer_seconds"]
         c2m, signed = timed(cloudcompare_c2m, write_plain_ply(folder / "points.ply", aligned.vertices), files[0])
         gap = agree("The signed SD", abs(found["geometry"]["signed_std"] / signed.std() - 1), 1e-3)
         row(

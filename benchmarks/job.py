@@ -32,7 +32,7 @@ def chain(folder, scan, model, results, random):
     samples = (
         Index(surface).sample(results.settings["points"], random, even=False).points for surface in (model, scan)
     )
-    points = pytorch3d_scores(*samples, results.tolerance)
+    points = pytorch3d_scores(*samples)
     # Other samples give a slightly different figure.
     agree("Chamfer", abs(found.geometry.chamfer_squared_points / points["chamfer_squared"] - 1), 0.05)
     files = (

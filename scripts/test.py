@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from environments import ROOT, engine, environment, run
@@ -49,7 +50,16 @@ def main() -> int:
         else:
             print(f"The tests on bpy {wheel} are skipped: they need Python {version}")
     variables = os.environ | {"CH_EVAL_PYTHON": str(python)}
-    failed = [name for name, command in suites.items() if subprocess.run([*command, "-qrs"], env=variables).returncode]
+
+    def fails(name: str) -> bool:
+        print(f"Testing: {name}", flush=True)
+        command = [*suites[name], "-q", "-rfEs", "-p", "no:cacheprovider"]
+        done = subprocess.run(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        print(f"\n{name}:\n{done.stdout}", flush=True)
+        return bool(done.returncode)
+
+    with ThreadPoolExecutor(2) as pool:  # The engine's suite takes about as long as the add-on's two together.
+        failed = [name for name, failure in zip(suites, pool.map(fails, suites), strict=True) if failure]
     print(f"Failed: {', '.join(failed)}" if failed else f"Passed: {', '.join(suites)}")
     return bool(failed)
 

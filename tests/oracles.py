@@ -75,18 +75,18 @@ candidate, reference = (torch.from_numpy(given[name])[None] for name in ("candid
 start = time.perf_counter()
 scores["chamfer_squared"] = float(chamfer_distance(candidate, reference)[0])
 scores["chamfer_seconds"] = time.perf_counter() - start
-precision, recall = (
-    float((knn_points(a, b).dists.sqrt() < float(given["tolerance"])).double().mean())
-    for a, b in ((candidate, reference), (reference, candidate))
-)
-scores["f_score"] = 2 * precision * recall / max(precision + recall, 1e-30)
-scores["seconds"] = time.perf_counter() - start
+if tolerance := float(given["tolerance"]):
+    precision, recall = (
+        float((knn_points(a, b).dists.sqrt() < tolerance).double().mean())
+        for a, b in ((candidate, reference), (reference, candidate))
+    )
+    scores["f_score"] = 2 * precision * recall / max(precision + recall, 1e-30)
 print(json.dumps(scores))
 """
 
 
-def pytorch3d_scores(candidate, reference, tolerance):
-    """`chamfer_squared` and `f_score` of two (n, 3) point sets, with `seconds` for both and `chamfer_seconds`."""
+def pytorch3d_scores(candidate, reference, tolerance=0.0):
+    """`chamfer_squared` of two (n, 3) point sets, its `chamfer_seconds`, and for a tolerance their `f_score`."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "points.npz")
         np.savez(file, candidate=np.float32(candidate), reference=np.float32(reference), tolerance=tolerance)
