@@ -26,12 +26,30 @@ def run(scans, folder, seed):
     write(tiny.vertices, tiny)
     signed(*files)
     start = min(timed(cloudcompare_c2m, *files)[0] for _ in range(2))
-    row("scan", "points", "triangles", "ours", "CloudCompare", "ratio", "Open3D", "ratio", "SD gap", "mean gap")
+    row(
+        "scan",
+        "points",
+        "triangles",
+        "ours",
+        "CloudCompare",
+        "ratio",
+        "Open3D",
+        "ratio",
+        "RMS gap",
+        "mean gap",
+        "signs differ",
+    )
     for name, scan in of_about(scans, 100_000, 3).items():
         for coarse, fine in ((quartered(scan), quartered(quartered(scan))), (scan, scan)):
             write(warped(coarse, 0.005, random).vertices, fine)
             (ours, found), (c2m, expected) = timed(signed, *files), timed(cloudcompare_c2m, *files)
             other, c2m = peer("OPEN3D_PYTHON", "open3d_distance.py", folder), c2m - start
-            gaps = abs(found.std() / expected.std() - 1), abs(np.abs(found).mean() / other["mean"] - 1)
+            gaps = (
+                abs(np.linalg.norm(found) / np.linalg.norm(expected) - 1),
+                abs(np.abs(found).mean() / other["mean"] - 1),
+            )
+            other_sign = np.mean(found * expected < 0)  # CloudCompare asks one face, even at an edge.
             times = ours, c2m, c2m / ours, other["seconds"], other["seconds"] / ours
-            row(name, len(found), len(fine.faces), *times, *(agree("A distance", gap, 1e-3) for gap in gaps))
+            row(
+                name, len(found), len(fine.faces), *times, *(agree("A distance", gap, 1e-3) for gap in gaps), other_sign
+            )
