@@ -89,3 +89,9 @@ def agree(what, gap, limit):
     if not gap <= limit:
         raise SystemExit(f"{what} differs from the peer's by {gap:.3g}, which is more than {limit:g}")
     return f"{gap:.0e}"
+
+
+def agree_with_c2m(geometry, signed):
+    """In size. CloudCompare takes a sign from one face, so at edges it may be the other one."""
+    ours = np.hypot(geometry["signed_mean"], geometry["signed_std"])
+    return agree("The RMS distance", abs(ours / np.sqrt(np.mean(signed**2)) - 1), 1e-3)

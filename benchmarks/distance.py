@@ -19,7 +19,8 @@ def run(scans, folder, seed):
     random, files = np.random.default_rng(seed), (folder / "points.ply", folder / "mesh.ply")
 
     def write(points, mesh):
-        write_plain_ply(files[0], points)
+        once = np.sort(np.unique(np.float32(points), axis=0, return_index=True)[1])  # Our reader drops repeats.
+        write_plain_ply(files[0], points[once])
         write_plain_ply(files[1], mesh.vertices, mesh.faces)
 
     tiny = vase().subset(slice(100))

@@ -5,7 +5,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
-from common import agree, ch_eval, of_about, quartered, row, timed
+from common import agree_with_c2m, ch_eval, of_about, quartered, row, timed
 from distortions import random_pose, warped
 from oracles import cloudcompare_c2m, pytorch3d_scores, write_plain_ply
 
@@ -19,7 +19,7 @@ def compare(reference, candidate, out):
 
 def run(scans, folder, seed):
     random = np.random.default_rng(seed)
-    row("scan", "triangles", "ours", "of it report", "GB", "PyTorch3D", "CloudCompare", "ratio", "SD gap")
+    row("scan", "triangles", "ours", "of it report", "GB", "PyTorch3D", "CloudCompare", "ratio", "RMS gap")
     for number, name in enumerate(of_about(scans, 100_000)):
         finer = quartered(scans[name])
         reference, bent = quartered(finer), warped(finer, 0.005, random)
@@ -34,7 +34,7 @@ def run(scans, folder, seed):
         samples = (Index(surface).sample(100_000, random, even=False).points for surface in (aligned, reference))
         chamfer = pytorch3d_scores(*samples)["chamfer_seconds"]
         c2m, signed = timed(cloudcompare_c2m, write_plain_ply(folder / "points.ply", aligned.vertices), files[0])
-        gap = agree("The signed SD", abs(found["geometry"]["signed_std"] / signed.std() - 1), 1e-3)
+        gap = agree_with_c2m(found["geometry"], signed)
         row(
             name,
             len(reference.faces),

@@ -5,7 +5,7 @@ import json
 import os
 
 import numpy as np
-from common import agree, ch_eval, in_blender, row, textured, timed
+from common import agree, agree_with_c2m, ch_eval, in_blender, row, textured, timed
 from distortions import random_pose, warped
 from images import gaps, scored
 from oracles import cloudcompare_c2m, pytorch3d_scores, write_plain_ply
@@ -40,7 +40,7 @@ def chain(folder, scan, model, results, random):
         write_plain_ply(folder / "b.ply", scan.vertices, scan.faces),
     )
     c2m, signed = timed(cloudcompare_c2m, *files)
-    agree("The signed SD", abs(found.geometry.signed_std / signed.std() - 1), 1e-3)
+    agree_with_c2m(found.geometry, signed)
     rendering, scoring = sum(sum(run["seconds"]) for run in runs), sum(view["seconds"] for view in images["views"])
     return [rendering, scoring, points["chamfer_seconds"], c2m], images["peak"]
 
