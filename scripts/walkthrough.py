@@ -202,8 +202,8 @@ def explore() -> Steps:
     state = context.scene.ch_eval
     yield from find("ch_eval.open_report", 0.3)
     # A Ctrl-click on the title of a closed panel closes all the others.
-    for action in (("mousemove_relative", "--", 0, -26), ("click", 1), ("keydown", "ctrl"), ("click", 1)):
-        xdotool(*action)
+    for words in ("mousemove_relative -- 0 -26", "click 1", "keydown ctrl", "click 1"):
+        xdotool(*words.split())
         yield 1.0
     xdotool("keyup", "ctrl")
     yield from shot("results")
