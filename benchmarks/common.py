@@ -91,7 +91,8 @@ def agree(what, gap, limit):
     return f"{gap:.0e}"
 
 
-def agree_with_c2m(geometry, signed):
-    """In size. CloudCompare takes a sign from one face, so at edges it may be the other one."""
-    ours = np.hypot(geometry["signed_mean"], geometry["signed_std"])
-    return agree("The RMS distance", abs(ours / np.sqrt(np.mean(signed**2)) - 1), 1e-3)
+def agree_with_c2m(mean, deviation, signed):
+    """In size, since CloudCompare's sign at an edge may be the other one. Among tiny faces it also misses the nearest,
+    and comes out a few percent too far, where Open3D finds what we do."""
+    gap = np.hypot(mean, deviation) / np.sqrt(np.mean(signed**2)) - 1
+    return agree("The RMS distance", abs(gap), 1e-3 if gap > 0 else 0.05)

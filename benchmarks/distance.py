@@ -2,7 +2,7 @@
 unsigned ones. Seconds, without each program's start."""
 
 import numpy as np
-from common import agree, of_about, peer, quartered, row, timed
+from common import agree, agree_with_c2m, of_about, peer, quartered, row, timed
 from distortions import warped
 from oracles import cloudcompare_c2m, write_plain_ply
 
@@ -46,11 +46,9 @@ def run(scans, folder, seed):
             (ours, found), (c2m, expected) = timed(signed, *files), timed(cloudcompare_c2m, *files)
             other, c2m = peer("OPEN3D_PYTHON", "open3d_distance.py", folder), c2m - start
             gaps = (
-                abs(np.linalg.norm(found) / np.linalg.norm(expected) - 1),
-                abs(np.abs(found).mean() / other["mean"] - 1),
+                agree_with_c2m(found.mean(), found.std(), expected),
+                agree("The mean distance", abs(np.abs(found).mean() / other["mean"] - 1), 1e-5),
             )
             other_sign = np.mean(found * expected < 0)  # CloudCompare asks one face, even at an edge.
             times = ours, c2m, c2m / ours, other["seconds"], other["seconds"] / ours
-            row(
-                name, len(found), len(fine.faces), *times, *(agree("A distance", gap, 1e-3) for gap in gaps), other_sign
-            )
+            row(name, len(found), len(fine.faces), *times, *gaps, other_sign)

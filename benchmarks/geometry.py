@@ -34,7 +34,7 @@ def run(scans, folder, seed):
         samples = (Index(surface).sample(100_000, random, even=False).points for surface in (aligned, reference))
         chamfer = pytorch3d_scores(*samples)["chamfer_seconds"]
         c2m, signed = timed(cloudcompare_c2m, write_plain_ply(folder / "points.ply", aligned.vertices), files[0])
-        gap = agree_with_c2m(found["geometry"], signed)
+        gap = agree_with_c2m(found["geometry"]["signed_mean"], found["geometry"]["signed_std"], signed)
         row(
             name,
             len(reference.faces),

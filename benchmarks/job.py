@@ -40,7 +40,7 @@ def chain(folder, scan, model, results, random):
         write_plain_ply(folder / "b.ply", scan.vertices, scan.faces),
     )
     c2m, signed = timed(cloudcompare_c2m, *files)
-    agree_with_c2m(found.geometry, signed)
+    agree_with_c2m(found.geometry.signed_mean, found.geometry.signed_std, signed)
     rendering, scoring = sum(sum(run["seconds"]) for run in runs), sum(view["seconds"] for view in images["views"])
     return [rendering, scoring, points["chamfer_seconds"], c2m], images["peak"]
 

@@ -151,3 +151,10 @@ def test_real_clouds(data, name, count, unit):
     surface = read_surface(data / "formats" / name)
     dropped = sum(int(note.split()[0]) for note in surface.notes)
     assert (len(surface.vertices) + dropped, surface.is_cloud, surface.metres_per_unit) == (count, True, unit)
+
+
+@pytest.mark.parametrize("cell", ["n/a", "#REF!"])
+def test_a_spoilt_first_point_is_not_taken_for_a_heading(tmp_path, cell):
+    (tmp_path / "a.csv").write_text(f"X,Y,Z\n{cell},0.5,0.25\n1.5,2.5,3.5\n4.5,5.5,6.5\n")
+    with pytest.raises(InputError, match="line 2"):
+        read_surface(tmp_path / "a.csv")

@@ -99,7 +99,10 @@ def _layout(lines: list[str]) -> _Layout:
     table = [_cells(line, delimiter) for line in lines[first:] if _numeric(line, delimiter)]
     above = [line for line in lines[:first] if not _OTHER.match(f"\n{line.lstrip('#/')}\n")]
     for line in above:
-        if _NUMBER.match(line.strip(' \t"')) and len(_cells(line, delimiter)) >= 2:
+        parts = _cells(line, delimiter)
+        decimals = sum(bool(_NUMBER.fullmatch(cell) and {".", ","} & set(cell)) for cell in parts)
+        spoilt = decimals >= 2 and len(parts) == len(table[0]) and not line.lstrip().startswith(("# ", "//"))
+        if spoilt or (_NUMBER.match(line.strip(' \t"')) and len(parts) >= 2):
             raise InputError(f"line {lines.index(line) + 1} is neither a heading nor a point: {line[:80]!r}")
     columns, unit = _named_columns(above[-1] if above else "", delimiter, len(table[0]))
     if not columns and len(table[0]) > 3 and _numbered(table):
