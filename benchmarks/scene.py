@@ -1,28 +1,47 @@
-"""`ch-eval render --look scene` beside a plain Cycles loop, both at 32 samples, undenoised, from start to exit."""
+"""The scene look beside a plain Cycles loop, both at 32 samples and undenoised, saved as PNG. Seconds for each view."""
 
 import os
+import time
+from pathlib import Path
 
 import numpy as np
-from common import agree, ch_eval, in_blender, row, textured
+from common import agree, default_cameras, in_blender, row
 from oracles import over
 
-from ch_eval_addon.surface.bundle import write_bundle
-from ch_eval_addon.views.dataset import read_image, read_transforms
+from ch_eval_addon.request import Source
+from ch_eval_addon.settings import Settings
+from ch_eval_addon.views.dataset import read_image
+from ch_eval_addon.views.scene import Studio
+
+VIEWS = 3
+
+
+def drawn(scan, cameras, folder):
+    """The seconds from the first view's file to the last one's."""
+    studio, ends = Studio(Settings(blender=os.environ["BPY_PYTHON"]), "", np.zeros(3)), []
+    targets = {folder / f"{camera.name}.png": camera for camera in cameras}
+
+    def note(step, share):
+        if share:
+            ends.append(time.perf_counter())
+
+    studio.render(Source(Path("scan")), scan, np.eye(4), targets, folder=folder, log=folder / "log", progress=note)
+    return ends[-1] - ends[0]
 
 
 def run(scans, folder, seed):
-    row("scan", "size", "views", "ours", "Cycles", "ratio", "pixel gap")
-    for name, scan in list(textured(scans).items())[:3]:
-        write_bundle(folder / f"{name}.npz", scan)
-        for resolution, count in (("1920x1080", 8), ("640x360", 16)):
-            out = folder / f"{name}-{resolution}"
-            options = "--views", count, "--test-views", 2, "--resolution", resolution, "--look", "scene"
-            ours = ch_eval(
-                "render", folder / f"{name}.npz", "--out", out, *options, "--blender", os.environ["BPY_PYTHON"]
+    for resolution in ("1920x1080", "640x360"):
+        row(resolution, "frame filled", "ours", "Cycles", "ratio", "pixel gap")
+        totals = np.zeros(2)
+        for name, scan in scans.items():
+            cameras = default_cameras(scan, 1 + VIEWS, resolution)  # As in `rendering`, the first is not timed.
+            ours = drawn(scan, cameras, folder) / VIEWS
+            theirs = sum(in_blender(folder, scan, cameras, "cycles")["seconds"][1:]) / VIEWS
+            own, other = (
+                np.array([read_image(place / f"{camera.name}.png") for camera in cameras[1:]])
+                for place in (folder, folder / "blender")
             )
-            cameras = [camera for file in sorted(out.glob("views/*.json")) for camera in read_transforms(file)]
-            theirs = in_blender(folder, scan, cameras, "cycles")["total"]
-            a, b = (over(read_image(place / "test_000.png")) for place in (out / "views/test", folder / "blender"))
-            row(
-                name, resolution, count, ours[0], theirs, theirs / ours[0], agree("A view", np.abs(a - b).mean(), 0.002)
-            )
+            gap = agree("A view", max(np.abs(over(a) - over(b)).mean() for a, b in zip(own, other, strict=True)), 0.002)
+            row(name, f"{own[..., 3].mean() / 255:.0%}", ours, theirs, theirs / ours, gap)
+            totals += ours, theirs
+        row("all", "", *totals / len(scans), totals[1] / totals[0])

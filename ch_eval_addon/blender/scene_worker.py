@@ -58,6 +58,7 @@ def _add_model(scene: Any, request: dict[str, Any], folder: Path) -> None:
                 modifier.render_levels = modifier.levels
         group.objects.link(obj)
     for material in bpy.data.materials:
+        material.displacement_method = "BUMP"
         for metal in unset_metal(material):
             metal.default_value = 0.0
     holder: Any = bpy.data.objects.new("Model", None)
@@ -75,8 +76,8 @@ def _configure(scene: Any, renderer: str, samples: int) -> None:
     else:
         render.engine = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
         scene.eevee.taa_render_samples = samples
-    render.use_persistent_data = render.film_transparent = render.use_border = True
-    render.use_crop_to_border = render.use_compositing = render.use_sequencer = render.use_stamp = False
+    render.use_persistent_data = render.film_transparent = render.use_border = render.use_crop_to_border = True
+    render.use_compositing = render.use_sequencer = render.use_stamp = False
     render.use_motion_blur = render.use_multiview = render.use_freestyle = False
     render.resolution_percentage, render.dither_intensity = 100, 0
     render.pixel_aspect_x = render.pixel_aspect_y = 1
@@ -86,23 +87,36 @@ def _configure(scene: Any, renderer: str, samples: int) -> None:
     render.image_settings.file_format, render.image_settings.color_mode = "TARGA_RAW", "RGBA"
 
 
+def _render(scene: Any, view: dict[str, Any], folder: Path) -> None:
+    camera, lens, render = Camera.from_json(view["camera"]), scene.camera.data, scene.render
+    render.resolution_x, render.resolution_y = camera.width, camera.height
+    lens.sensor_width, lens.lens = SENSOR_MM, camera.focal_px * SENSOR_MM / max(camera.width, camera.height)
+    lens.clip_start, lens.clip_end = view["depths"]
+    scene.camera.matrix_world = Matrix(camera.to_world.tolist())
+    strips = np.array(view["strips"], int)
+    if len(strips) and (render.engine != "CYCLES" or scene.cycles.device != "CPU"):
+        # A GPU needs much work at a time, and EEVEE's shading of a pixel depends on the rest of the picture.
+        strips = np.hstack([strips.min(axis=0)[:2], strips.max(axis=0)[2:]])[None]
+    for left, top, right, bottom in strips.tolist():
+        # A quarter pixel in, so that float32 cannot round an edge down. Blender counts rows from the bottom.
+        render.border_min_x, render.border_max_x = ((x + 0.25) / camera.width for x in (left, right))
+        render.border_min_y, render.border_max_y = (1 - (y - 0.25) / camera.height for y in (bottom, top))
+        render.filepath = str(folder / f"{left}-{top}.tga")
+        bpy.ops.render.render(write_still=True)
+
+
 def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
+    """Each view's parts are left in a folder that is named after its number."""
     scene = _open_scene(request)
     _add_model(scene, request, folder)
     _configure(scene, request["renderer"], request["samples"])
-    lens, render = bpy.data.cameras.new("View"), scene.render
-    scene.camera = bpy.data.objects.new("View", lens)
+    scene.camera = bpy.data.objects.new("View", bpy.data.cameras.new("View"))
     scene.collection.objects.link(scene.camera)
-    for view in counted(request["views"], len(request["views"]), "Rendering", progress):
-        camera = Camera.from_json(view["camera"])
-        render.resolution_x, render.resolution_y = camera.width, camera.height
-        lens.sensor_width, lens.lens = SENSOR_MM, camera.focal_px * SENSOR_MM / max(camera.width, camera.height)
-        lens.clip_start, lens.clip_end = view["depths"]
-        scene.camera.matrix_world = Matrix(camera.to_world.tolist())
-        render.border_min_x, render.border_max_x, render.border_min_y, render.border_max_y = view["border"]
-        render.filepath = str(folder / "frame.tga")
-        bpy.ops.render.render(write_still=True)
-        (folder / "frame.tga").rename(folder / view["file"])
+    draft = folder / "draft"
+    for number, view in counted(enumerate(request["views"]), len(request["views"]), "Rendering", progress):
+        draft.mkdir()
+        _render(scene, view, draft)
+        draft.rename(folder / str(number))
     return {}
 
 

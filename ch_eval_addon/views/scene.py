@@ -1,5 +1,6 @@
 """The scene look: Cycles or EEVEE in a background Blender, with the user's lights and materials."""
 
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array, bounds_of
+from ..arrays import Array
 from ..background import blender_command
 from ..errors import InputError
 from ..jobs import Job
@@ -20,8 +21,7 @@ from ..surface.model import Surface
 from ..surface.textures import with_portable_textures
 from .cameras import Camera
 from .dataset import write_image
-
-_MARGIN = 4  # pixels round the render border, for the pixel filter
+from .strips import strips_of
 
 
 def command(settings: Settings) -> list[str]:
@@ -63,15 +63,15 @@ class Studio:
             "matrix": (matrix @ _moved_by(np.array(source.shift))).tolist(),
             "renderer": self.settings.renderer,
             "samples": self.settings.samples,
-            "views": [{"file": f"{index}.tga", **_framing(surface, camera)} for index, camera in enumerate(cameras)],
+            "views": [_framing(surface, camera, self.settings.samples) for camera in cameras],
         }
         waiting = dict(enumerate(targets))
 
         def collect(step: str, share: float) -> None:
-            while waiting and (frame := folder / f"{min(waiting)}.tga").exists():
-                with Image.open(frame) as image:
-                    write_image(waiting.pop(min(waiting)), np.array(image.convert("RGBA")))
-                frame.unlink()
+            while waiting and (parts := folder / str(min(waiting))).exists():
+                path = waiting.pop(min(waiting))
+                write_image(path, _assembled(parts, targets[path]))
+                shutil.rmtree(parts)
             progress(step, share)
 
         Job("Blender", command(self.settings), folder, request, log=log).wait(collect)
@@ -83,14 +83,19 @@ def _moved_by(offset: Array) -> Array:
     return matrix
 
 
-def _framing(surface: Surface, camera: Camera) -> dict[str, Any]:
-    """The camera, with the depths and the part of the frame in which the model lies."""
-    pixels, depths = camera.project(surface.vertices)
+def _framing(surface: Surface, camera: Camera, samples: int) -> dict[str, Any]:
+    """The camera, with the depths and the parts of the frame in which the model lies."""
+    depths = camera.local(surface.vertices)[:, 2]
     far = 2 * float(np.abs(depths).max())
-    left, top, right, bottom = 0.0, 0.0, 1.0, 1.0
-    if depths.min() > 0:
-        box = (bounds_of(pixels) + np.array([[-_MARGIN], [_MARGIN]])) / [camera.width, camera.height]
-        if (np.ptp(box.clip(0, 1), axis=0) * [camera.width, camera.height] >= _MARGIN).all():
-            left, top, right, bottom = box.clip(0, 1).ravel().tolist()
     near = max(float(depths.min()) / 2, far / 1e5)
-    return {"camera": camera.to_json(), "depths": [near, far], "border": [left, right, 1 - bottom, 1 - top]}
+    return {"camera": camera.to_json(), "depths": [near, far], "strips": strips_of(surface, camera, samples)}
+
+
+def _assembled(folder: Path, camera: Camera) -> Array:
+    """A frame from its parts, each of which is named after its left and top pixel."""
+    frame = Image.new("RGBA", (camera.width, camera.height))
+    for path in folder.iterdir():
+        left, top = map(int, path.stem.split("-"))
+        with Image.open(path) as part:
+            frame.paste(part, (left, top))
+    return np.asarray(frame)

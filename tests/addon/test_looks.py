@@ -23,8 +23,8 @@ def emitting(objects):
         made.cycles.emission_sampling = "NONE"
 
 
-def against_cycles(views, tmp_path):
-    """Mask IoU, and PSNR inside the mask, of our first test view and Cycles' picture of the scene."""
+def beside_cycles(views, tmp_path):
+    """Our first test view, and Cycles' picture of the whole frame."""
     document, scene = json.loads((views / "transforms_test.json").read_text()), bpy.context.scene
     frame, render = document["frames"][0], scene.render
     bpy.ops.object.camera_add()
@@ -37,11 +37,16 @@ def against_cycles(views, tmp_path):
     )
     render.engine, render.resolution_x, render.resolution_y = "CYCLES", document["w"], document["h"]
     scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.use_adaptive_sampling = 32, False, False
-    scene.cycles.pixel_filter_type, scene.cycles.filter_width = "BOX", 1
     scene.view_settings.view_transform, render.dither_intensity, render.film_transparent = "Standard", 0, True
     render.filepath = str(tmp_path / "cycles.png")
     bpy.ops.render.render(write_still=True)
-    ours, theirs = pixels(views / frame["file_path"]), pixels(render.filepath)
+    return pixels(views / frame["file_path"]), pixels(render.filepath)
+
+
+def against_cycles(views, tmp_path):
+    """Mask IoU, and PSNR inside the mask, with the unlit look's pixel filter."""
+    bpy.context.scene.cycles.pixel_filter_type, bpy.context.scene.cycles.filter_width = "BOX", 1
+    ours, theirs = beside_cycles(views, tmp_path)
     first, second = ours[..., 3] >= 128, theirs[..., 3] >= 128
     error = np.mean((ours[first & second, :3] - theirs[first & second, :3]) ** 2)
     return (first & second).sum() / (first | second).sum(), 10 * math.log10(255**2 / error)
@@ -108,6 +113,19 @@ def test_the_scene_look_uses_the_users_lights_and_draws_each_object_alone(state)
     # A ball that fills the frame's height but for the margin of 5%
     assert (from_above[..., 3] / 255).sum() == pytest.approx(math.pi * (48 / 1.05) ** 2, rel=0.04)
     assert untouched(before)
+
+
+def test_the_scene_look_has_the_pixels_of_one_whole_render(state, tmp_path):
+    bpy.ops.mesh.primitive_monkey_add()
+    state.reference = bpy.context.object
+    bpy.ops.object.light_add(type="SUN")
+    bpy.context.scene.view_settings.view_transform = "Standard"
+    state.look, state.test_views, state.views, state.resolution = "scene", 1, 2, "401x333"
+    ops.render_views()
+    ours, theirs = beside_cycles(Path(state.out) / "views", tmp_path)
+    assert (Path(state.out) / "logs/blender.log").read_text().count("Saved") > 2  # strips
+    assert theirs[..., :3].max() > 100
+    assert np.mean(ours != theirs) < 1e-3  # Each side rounds the lens to float32 in its own way.
 
 
 def test_a_procedural_material_is_rendered_by_blender_and_never_drawn_grey(state):
