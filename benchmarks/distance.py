@@ -7,12 +7,14 @@ from distortions import warped
 from oracles import cloudcompare_c2m, write_plain_ply
 
 from ch_eval_addon.sample import vase
+from ch_eval_addon.surface.exposure import orientation, unfolded
 from ch_eval_addon.surface.formats import read_surface
 from ch_eval_addon.surface.index import Index
 
 
 def signed(points, mesh):
-    return Index(read_surface(mesh)).signed(read_surface(points).vertices)[1]
+    index, places = Index(read_surface(mesh)), read_surface(points).vertices
+    return unfolded(orientation(index), index, places, *index.signed(places))
 
 
 def run(scans, folder, seed):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..surface.cloud import Points
-from ..surface.exposure import Orientation
+from ..surface.exposure import Orientation, unfolded
 from ..surface.index import Index
 from ..surface.model import Surface
 from . import SCORES, Missing
@@ -35,7 +35,7 @@ class CloudGaps:
     ) -> "CloudGaps":
         """From `samples` of the candidate and `points` of the reference, each to the whole of the other."""
         blocks = np.array_split(points, len(points) // 1_000_000 + 1)
-        back = -facing.outward * np.concatenate([candidate.signed(block)[1] for block in blocks])
+        back = -facing.outward * np.concatenate([unfolded(facing, candidate, b, *candidate.signed(b)) for b in blocks])
         forth = reference.distances(samples)
         far, allowed = samples[forth >= tolerance], _IN_GAPS * len(samples)
         resolved = len(far) <= allowed or bool(reference.in_gaps(far, tolerance).sum() <= allowed)

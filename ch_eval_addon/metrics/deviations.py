@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
+from ..surface.exposure import Orientation, unfolded
 from ..surface.index import Index, Spots
 
 Part = Callable[[Spots], Array]
@@ -27,11 +28,16 @@ class OneWay:
 
     @classmethod
     def measure(
-        cls, source: Index, target: Index, count: int, random: np.random.Generator, *, scatter: bool
-    ) -> "OneWay":
+        cls, source: Index, target: Index, count: int, random: np.random.Generator, *, scatter: bool,
+        facing: Orientation | None = None,
+    ) -> "OneWay":  # fmt: skip
+        """`facing` is the target's, where the signs matter."""
         spots = source.sample(count, random)
-        _, distances, agreement = target.facing(spots.points, spots.normals)
-        vertex_distances = target.signed(source.surface.vertices)[1]
+        nearest, distances, agreement = target.facing(spots.points, spots.normals)
+        to_vertices, vertex_distances = target.signed(source.surface.vertices)
+        if facing:
+            distances = unfolded(facing, target, spots.points, nearest, distances)
+            vertex_distances = unfolded(facing, target, source.surface.vertices, to_vertices, vertex_distances)
         scattered = source.sample(count * scatter, random, even=False)
         return cls(target, spots, distances, agreement, source.vertex_spots(), vertex_distances, scattered)
 

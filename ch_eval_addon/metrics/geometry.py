@@ -23,7 +23,7 @@ def deviations_of(
     forth, back = np.random.default_rng(seed).spawn(2)
     targets = wholes or (reference, candidate)
     return Deviations(
-        OneWay.measure(candidate, targets[0], points, forth, scatter=not wholes),
+        OneWay.measure(candidate, targets[0], points, forth, scatter=not wholes, facing=facing),
         OneWay.measure(reference, targets[1], points, back, scatter=not wholes),
         tolerance,
         facing.outward,

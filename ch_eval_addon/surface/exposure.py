@@ -10,6 +10,7 @@ from .index import Index, Spots
 # Lines of sight over one side of a face, the most direct first.
 _FAN = spiral(32, lowest=0.0)
 _FAN = _FAN[farthest_first(_FAN, len(_FAN), first=len(_FAN) - 1)]
+_AROUND = spiral(12)
 
 
 def exposed(index: Index, spots: Spots, side: float, rays: int = len(_FAN)) -> Array:
@@ -56,3 +57,19 @@ def orientation(index: Index) -> Orientation:
     elif wrong > 0.02:
         doubt = f"about {wrong:.0%} of its surface faces inwards while the rest faces outwards"
     return Orientation(outward, bool(index.edges.open > 0 and back.mean() > 0.02), doubt)
+
+
+def unfolded(facing: Orientation, index: Index, points: Array, spots: Spots, signed: Array) -> Array:
+    """What `Index.signed` gave for `points`, but outside wherever a closed mesh encloses a point from no direction.
+
+    Where a scan has folded through itself, as along a thin rim, it shows its back to the open air. Such a lip may be
+    tiny, but its edges are the nearest surface for much of the space round it.
+    """
+    if facing.open or facing.doubt:
+        return signed
+    asked = np.flatnonzero((facing.outward * signed < 0) & (spots.weights == 0).any(axis=1))
+    for ray in _AROUND:  # One may slip through a hole, or past the edge of a patch of ground.
+        asked = asked[facing.outward * index.windings(points[asked], np.tile(ray, (len(asked), 1))) <= 0]
+    signed = signed.copy()
+    signed[asked] *= -1
+    return signed

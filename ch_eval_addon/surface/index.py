@@ -11,6 +11,7 @@ from . import topology, tree
 from .model import Surface
 
 _PLASTIC = 1.324717957244746  # Its inverse powers spread points evenly over a square, as the golden ratio does a line.
+_MANY = 20_000  # points, from which it pays to sort them
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,9 @@ class Index:
         """The exact nearest spot to each of (n, 3) points, and its distance. Beyond `reach` the face is -1."""
         points = np.ascontiguousarray(points, np.float64)
         faces, weights, distances = np.empty(len(points), np.int32), np.empty((len(points), 3)), np.empty(len(points))
+        order = tree.near_together(points) if len(points) > _MANY else np.arange(len(points))
         in_slices(
-            lambda part: tree.nearest(*self._tree, points[part], reach, faces[part], weights[part], distances[part]),
+            lambda part: tree.nearest(*self._tree, points, order[part], reach, faces, weights, distances),
             len(points),
             2048,
         )
@@ -106,21 +108,26 @@ class Index:
         """Like `signed`, and the absolute cosine between each of (n, 3) normals and the surface at its nearest spot."""
         points = np.ascontiguousarray(points, np.float64)
         spots, distances = self.nearest(points)
-        mesh, (signs, cosines) = (
-            (self.surface.vertices, self.surface.faces, *self._neighbours),
-            np.empty((2, len(points))),
-        )
+        mesh = self.surface.vertices, self.surface.faces, *self._neighbours
+        signs, cosines = np.empty((2, len(points)))
         rows = points, normals, spots.faces, spots.weights, signs, cosines
         in_slices(lambda part: tree.sides(*mesh, *(row[part] for row in rows)), len(points))
         return spots, distances * signs, cosines
 
     def clear(self, origins: Array, directions: Array, end: float = np.inf) -> Array:
         """Whether each line `origin + t * direction` from this surface reaches t = `end` without meeting it again."""
+        return self._crossings(origins, directions, end, any_face=True) == 0
+
+    def windings(self, origins: Array, directions: Array) -> Array:
+        """How many more faces each ray leaves by than it enters by: 1 from inside a closed mesh, 0 from outside."""
+        return self._crossings(origins, directions, np.inf, any_face=False)
+
+    def _crossings(self, origins: Array, directions: Array, end: float, *, any_face: bool) -> Array:
         origins, directions = np.ascontiguousarray(origins), np.ascontiguousarray(directions)
         gap = 1e-6 * self.surface.diagonal + 1e-14 * float(np.abs(self.surface.bounds).max())
-        out = np.empty(len(origins), bool)
+        out = np.empty(len(origins), np.int32)
         in_slices(
-            lambda part: tree.clear(*self._tree, origins[part], directions[part], gap, end, out[part]),
+            lambda part: tree.crossings(*self._tree, origins[part], directions[part], gap, end, any_face, out[part]),
             len(origins),
             2048,
         )

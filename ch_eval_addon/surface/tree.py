@@ -21,11 +21,20 @@ def build(vertices: Array, faces: Array) -> tuple[Array, Array, Array]:
     Node i has the box `boxes[i]`. With `links[i] = (first, count)` it is a leaf of `count` faces, or, when `count`
     is 0, the parent of nodes `first` and `first + 1`.
     """
-    low, high = bounds_of(vertices)
-    codes = _z_order(vertices, faces, low, (2**21 - 1) / float((high - low).max()))
+    codes = _codes(vertices, faces)
     order = np.argsort(codes).astype(np.int32)
     links = _split(codes[order]).copy()
     return order, links, _fit_boxes(vertices, faces, order, links)
+
+
+def near_together(points: Array) -> Array:
+    """An order of (n, 3) points in which each query finds its part of the tree still in the processor's cache."""
+    return np.argsort(_codes(points, np.arange(len(points), dtype=np.int32).repeat(3).reshape(-1, 3)))
+
+
+def _codes(vertices: Array, faces: Array) -> Array:
+    low, high = bounds_of(vertices)
+    return _z_order(vertices, faces, low, (2**21 - 1) / (float((high - low).max()) or 1.0))
 
 
 @kernel
@@ -158,12 +167,12 @@ def _to_box(boxes: Array, node: int, point: Vector) -> float:
 
 @kernel
 def nearest(
-    vertices: Array, faces: Array, order: Array, links: Array, boxes: Array, points: Array, reach: float,
+    vertices: Array, faces: Array, order: Array, links: Array, boxes: Array, points: Array, asked: Array, reach: float,
     out_faces: Array, out_weights: Array, out_distances: Array,
 ) -> None:  # fmt: skip
-    """For each point the nearest face, the weights of its corners there, and the distance; face -1 beyond `reach`."""
+    """For the points `asked` the nearest face, its corners' weights there, and the distance; face -1 beyond `reach`."""
     stack, gaps = np.empty(_STACK, np.int32), np.empty(_STACK)
-    for index in range(len(points)):
+    for index in asked:
         point = _row(points, index)
         best, best_face = (reach * reach, 0.0, 0.0, 0.0), -1
         stack[0], gaps[0], depth = 0, 0.0, 1
@@ -224,18 +233,21 @@ def sides(
 
 
 @kernel
-def clear(
+def crossings(
     vertices: Array, faces: Array, order: Array, links: Array, boxes: Array, origins: Array, rays: Array,
-    gap: float, end: float, out: Array,
+    gap: float, end: float, any_face: bool, out: Array,
 ) -> None:  # fmt: skip
-    """Whether no face crosses `origin + t * ray` for any t below `end`, leaving out the first `gap` units."""
+    """The backs less the fronts of the faces that `origin + t * ray` meets, after `gap` units and before t is `end`.
+
+    With `any_face` it stops at the first, so that only a line which meets none gives 0.
+    """
     stack = np.empty(_STACK, np.int32)
     for index in range(len(origins)):
         origin, ray = _row(origins, index), _row(rays, index)
         inverse = 1 / (ray[0] + 1e-300), 1 / (ray[1] + 1e-300), 1 / (ray[2] + 1e-300)
         start = gap / np.sqrt(_dot(ray, ray))
-        stack[0], depth, out[index] = 0, 1, True
-        while depth and out[index]:
+        stack[0], depth, out[index] = 0, 1, 0
+        while depth:
             depth -= 1
             node, enter, leave = stack[depth], start, end
             for axis in range(3):
@@ -255,4 +267,7 @@ def clear(
                 across = _cross(b, c)
                 u, v, w = _dot(ray, across), _dot(ray, _cross(c, a)), _dot(ray, _cross(a, b))
                 if (min(u, v, w) >= 0 or max(u, v, w) <= 0) and start < _dot(a, across) / (u + v + w) < end:
-                    out[index] = False
+                    out[index] += 1 if u + v + w > 0 else -1
+                    if any_face:
+                        depth = 0
+                        break

@@ -7,7 +7,7 @@ import oracles
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shapes import bust, cube, mesh, pose, shuffled, sphere, square
+from shapes import bust, cube, flipped, mesh, pose, shuffled, sphere, square
 
 from ch_eval_addon.metrics import SCORES
 from ch_eval_addon.metrics.distances import within
@@ -38,6 +38,23 @@ def baseline():
 
 def test_a_distance_exactly_at_the_tolerance_is_out():
     assert within(np.array([0, -0.0019, 0.002, -0.5]), 0.002) == 0.5
+
+
+@pytest.mark.parametrize("wound", [lambda surface: surface, flipped], ids=["outwards", "inside out"])
+def test_a_lip_that_has_folded_through_itself_does_not_put_the_air_round_it_inside(wound):
+    lip = flipped(cube()).transformed(pose(0.02, shift=(1, 1, 1)))  # on the cube's corner
+    flake = square().transformed(pose(0.01, shift=(1.1, 1.1, 1.2)))
+    found = scores(wound(join([cube(), lip])), flake, points=500)
+    corners = np.linalg.norm(flake.vertices - 1.02, axis=1)
+    assert found["signed_mean"] == pytest.approx(corners.mean())
+    assert corners.min() < found["bias"] < corners.max()
+
+
+def test_what_lies_under_a_patch_of_ground_beside_a_closed_body_is_still_inside():
+    patch = mesh([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (0.5, 0.5, 0.2)], [[n, (n + 1) % 4, 4] for n in range(4)])
+    pit = flipped(patch).transformed(pose(0.15, 180, (1, 0, 0), (2, 0, 0)))  # Its tip is at (2.075, -0.075, -0.03).
+    flake = square().transformed(pose(0.001, shift=(2.075, -0.075, -0.04)))
+    assert scores(join([cube(), pit]), flake, points=500)["bias"] == pytest.approx(-0.01, abs=1e-4)
 
 
 def test_a_tilted_square_has_the_scores_of_a_uniform_distribution():
