@@ -71,6 +71,14 @@ def textured(scans):
     return {name: scan for name, scan in scans.items() if any(material.texture for material in scan.materials)}
 
 
+def few(scans):
+    """For the parts that take many minutes a scan: those that SLOW_SCANS names, or the first two textured ones."""
+    names = os.environ["SLOW_SCANS"].split(",") if os.environ.get("SLOW_SCANS") else list(textured(scans))[:2]
+    if not names or not set(names) <= textured(scans).keys():
+        raise SystemExit(f"SLOW_SCANS has to name textured scans, of which there are: {', '.join(textured(scans))}")
+    return {name: scans[name] for name in names}
+
+
 def of_about(scans, triangles, count=2):
     return dict(sorted(scans.items(), key=lambda item: abs(len(item[1].faces) - triangles))[:count])
 

@@ -2,10 +2,9 @@
 alone of Workbench, torchmetrics, PyTorch3D and CloudCompare, which are given our alignment. Seconds."""
 
 import json
-import os
 
 import numpy as np
-from common import agree, agree_with_c2m, ch_eval, in_blender, row, textured, timed
+from common import agree, agree_with_c2m, ch_eval, few, in_blender, row, timed
 from distortions import random_pose, warped
 from images import gaps, scored
 from oracles import cloudcompare_c2m, pytorch3d_scores, write_plain_ply
@@ -46,11 +45,9 @@ def chain(folder, scan, model, results, random):
 
 
 def run(scans, folder, seed):
-    """The chain takes ten minutes at the large size, so JOB_SCANS names the scans, with commas."""
-    random, names = np.random.default_rng(seed), list(textured(scans))
+    random, files = np.random.default_rng(seed), (folder / "scan-file.npz", folder / "model.npz")
     row("scan", "size", "ours", "GB", "Workbench", "torchmetrics", "PyTorch3D", "CloudCompare", "GB", "ratio")
-    for number, name in enumerate(os.environ.get("JOB_SCANS", ",".join(names[:2])).split(",")):
-        scan, files = scans[name], (folder / "scan-file.npz", folder / "model.npz")
+    for number, (name, scan) in enumerate(few(scans).items()):
         model = warped(scan, 0.005, random).transformed(random_pose(random))
         for file, surface in zip(files, (scan, model), strict=True):
             write_bundle(file, surface)

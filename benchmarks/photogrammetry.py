@@ -2,12 +2,11 @@
 
 import json
 import os
-import sys
 import threading
 import time
 
 import psutil
-from common import peer, row
+from common import few, peer, row
 
 import ch_eval_addon
 from ch_eval_addon.methods import openmvs
@@ -21,16 +20,6 @@ from ch_eval_addon.surface.bundle import write_bundle
 
 CAPTURE = {"views": 55, "test_views": 5}
 FINISH = {"triangles": TRIANGLES, "texture_megapixels": MEGAPIXELS}
-
-
-def chosen(scans):
-    """PHOTOGRAMMETRY_SCANS holds names with commas, or how many of the textured scans to take. The default is 3."""
-    textured = [name for name, scan in scans.items() if any(material.texture for material in scan.materials)]
-    wanted = os.environ.get("PHOTOGRAMMETRY_SCANS", "3")
-    names = textured[: int(wanted)] if wanted.isdigit() else wanted.split(",")
-    if not set(names) <= set(textured):
-        raise SystemExit(f"PHOTOGRAMMETRY_SCANS is {wanted}, but the textured scans are {', '.join(textured)}")
-    return names
 
 
 def watched(work, *arguments):
@@ -70,8 +59,7 @@ def quality(reference, meshes, out, settings, diagonal):
 
 def run(scans, folder, seed):
     """openmvs gets the first scan, if it is installed. PHOTOGRAMMETRY_SCORES=no leaves out the scores and the hull."""
-    os.environ.setdefault("PYCOLMAP_PYTHON", sys.executable)
-    names, scored = chosen(scans), os.environ.get("PHOTOGRAMMETRY_SCORES") != "no"
+    names, scored = list(few(scans)), os.environ.get("PHOTOGRAMMETRY_SCORES") != "no"
     with_openmvs = names[: has_openmvs()]
     columns = "F visible", "mask IoU", "RMS %", "LPIPS masked"
     row("", "seconds", "CPU seconds", "peak GB", "registered", *columns * scored)
@@ -79,7 +67,7 @@ def run(scans, folder, seed):
         reference, out, settings = folder / f"{name}.npz", folder / name, CAPTURE | {"seed": seed}
         write_bundle(reference, scans[name])
         execute(Request(Source(reference), out, settings, train=True), silent)
-        found, costs = watched(peer, "PYCOLMAP_PYTHON", "pycolmap_sfm.py", out)
+        found, costs = watched(peer, "", "pycolmap_sfm.py", out)
         row(name)
         row("  pycolmap, SfM alone", *costs, found["registered"])
         for method in ["photogrammetry", *["hull"] * scored, *["openmvs"] * (name in with_openmvs)]:

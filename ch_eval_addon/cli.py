@@ -188,13 +188,11 @@ def _demo(bar: _Bar, out: str | None, **arguments: Any) -> int:
 def _export(bar: _Bar, folder: Path, file: Path, limit: str, **choices: Any) -> int:
     from .report.export import export_map
     from .results import Results
-    from .units import Length
 
     if file.exists():
         raise InputError(f"{file} already exists; choose another name")
     results = Results.load(folder)
-    size = {key: results.reference[key] for key in ("diagonal", "metres_per_unit")}
-    export_map(results, file, limit=Length.parse(limit).resolve(**size) if limit else 0.0, **choices)
+    export_map(results, file, limit=results.length(limit) if limit else 0.0, **choices)
     return 0
 
 

@@ -1,14 +1,12 @@
 """What an evaluation found, as typed values and as `results.json`."""
 
-import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from .errors import InputError
+from .document import Document, Record
+from .units import Length
 
-FORMAT = 1
 Status = Literal["ok", "in_place", "ambiguous", "failed", "off"]
 
 
@@ -21,15 +19,8 @@ class Scores(dict[str, Any]):
         return self[name]
 
 
-class _Record:
-    @classmethod
-    def known(cls, values: Mapping[str, Any]) -> Self:
-        """Built from the keys that this release knows."""
-        return cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values})  # type: ignore[arg-type]
-
-
 @dataclass(frozen=True)
-class Alignment(_Record):
+class Alignment(Record):
     status: Status
     method: str  # "none", "camera_frame", "as_placed", "similarity", "rigid", "refine", "matrix" or "cameras"
     matrix: list[list[float]]  # candidate to reference coordinates
@@ -44,7 +35,7 @@ class Alignment(_Record):
 
 
 @dataclass(frozen=True)
-class Candidate(_Record):
+class Candidate(Record):
     name: str
     source: dict[str, Any]
     generation: dict[str, Any] | None  # how a method made it; None for a ready file
@@ -67,7 +58,9 @@ class Candidate(_Record):
 
 
 @dataclass(frozen=True)
-class Results(_Record):
+class Results(Document):
+    FILE = "results.json"
+
     folder: Path
     kind: Literal["models", "images", "inspection"]  # What was scored. An inspected model is its own reference.
     created: str
@@ -89,23 +82,16 @@ class Results(_Record):
         """Where the colour scale ends, the same for all candidates."""
         return max((candidate.maps["limit"] for candidate in self.candidates if candidate.maps), default=self.tolerance)
 
-    def to_json(self) -> str:
-        values = {key: value for key, value in vars(self).items() if key != "folder"}
-        return json.dumps({"format": FORMAT, **values}, indent=1, allow_nan=False, default=vars)
+    def length(self, text: str) -> float:
+        """A length as it is typed, in the reference's units."""
+        return Length.parse(text).resolve(**{key: self.reference[key] for key in ("diagonal", "metres_per_unit")})
+
+    def folder_of(self, candidate: str) -> Path:
+        return self.folder / "candidates" / candidate
 
     @classmethod
-    def load(cls, folder: Path) -> "Results":
-        """Open a finished output folder."""
-        path = folder / "results.json"
-        try:
-            document = json.loads(path.read_bytes())
-            if document["format"] != FORMAT:
-                raise InputError(f"{path} is in format {document['format']}, which needs a newer CH Eval")
-            return cls.known(document | {"folder": folder, "candidates": list(map(_candidate, document["candidates"]))})
-        except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}") from None
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged, or not from CH Eval ({error})") from None
+    def _from_json(cls, values: dict[str, Any]) -> Self:
+        return cls.known(values | {"candidates": list(map(_candidate, values["candidates"]))})
 
 
 def _candidate(values: dict[str, Any]) -> Candidate:

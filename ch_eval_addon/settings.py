@@ -218,7 +218,7 @@ class Settings:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Settings":
         for name in values.keys() - OPTIONS.keys():
-            raise InputError(f"There is no setting {name!r}{_suggestion(name, OPTIONS)}")
+            raise InputError(f"There is no setting {name!r}{suggestion(name, OPTIONS)}")
         return cls(**values)
 
     def values(self, *groups: str) -> dict[str, Any]:
@@ -235,7 +235,7 @@ OPTIONS: dict[str, Option] = {item.name: item.metadata["option"] for item in fie
 DEFAULTS: dict[str, Any] = {item.name: item.default for item in fields(Settings)}
 
 
-def _suggestion(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(word, known, n=1)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
 
@@ -256,7 +256,7 @@ def _checked(name: str, spec: Option, value: Any) -> Any:
         raise InputError(f"{shown} must be {wanted}, not {value!r}")
     if spec.choices and value not in spec.choices:
         known = ", ".join(spec.choices)
-        raise InputError(f"{shown} is {value!r}, not one of {known}{_suggestion(value, spec.choices)}")
+        raise InputError(f"{shown} is {value!r}, not one of {known}{suggestion(value, spec.choices)}")
     if spec.limits and not (math.isfinite(value) and spec.limits[0] <= value <= spec.limits[1]):
         raise InputError(f"{shown} must lie between {spec.limits[0]:.10g} and {spec.limits[1]:.10g}, not {value:.10g}")
     return os.path.expanduser(value) if spec.path else value

@@ -11,7 +11,7 @@ from ..ch_eval_addon.blender.requests import absolute
 from ..ch_eval_addon.errors import InputError
 from ..ch_eval_addon.palette import MAPS
 from ..ch_eval_addon.report.tables import Wording
-from ..ch_eval_addon.study.outcome import FILE
+from ..ch_eval_addon.study.outcome import Study
 from .base import Browsing, Button, JobButton
 
 # mypy: disable-error-code="valid-type"
@@ -46,7 +46,7 @@ class CHEVAL_OT_open_results(Browsing, Button):
 
     def act(self, context: Any) -> None:
         folder = absolute(self.directory)
-        if (folder / FILE).exists():
+        if (folder / Study.FILE).exists():
             session.current.say(f"{studies.open_study(context.scene, folder).headline}. They are listed under Study")
             return
         open_results(context.scene, folder)
@@ -66,7 +66,7 @@ class CHEVAL_OT_open_report(Button):
 
     def act(self, context: Any) -> None:
         folder = absolute(context.scene.ch_eval.results_folder)
-        if (folder.parent.parent / FILE).exists() and not (folder / "report.html").exists():
+        if (folder.parent.parent / Study.FILE).exists() and not (folder / "report.html").exists():
             folder = folder.parent.parent  # A study's cells share its report.
         bpy.ops.wm.url_open(url=(folder / "report.html").as_uri())
 

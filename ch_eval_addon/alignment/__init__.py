@@ -1,1 +1,1 @@
-"""Placing a candidate on the reference. `policy.align` is the way in."""
+"""Placing a candidate on the reference. `policy.Aligner` is the way in."""

@@ -86,7 +86,7 @@ def load(scene: Any, results: Results, shift: Array | None) -> None:
     state = scene.ch_eval
     mapped = [candidate for candidate in results.candidates if candidate.maps]
     for candidate in mapped:  # A damaged folder must fail before the scene changes.
-        read_mapped(map_file(results.folder / "candidates" / candidate.name, "invented"))
+        read_mapped(map_file(results.folder_of(candidate.name), "invented"))
     remove_objects(_own_objects(scene))
     state.results_folder, state.results_date = str(results.folder), results.created
     state.results.clear()
@@ -106,7 +106,7 @@ def load(scene: Any, results: Results, shift: Array | None) -> None:
 
 def _build(scene: Any, results: Results, name: str, role: str) -> Any:
     candidate = next(each for each in results.candidates if each.name == name)
-    folder, bounds = results.folder / "candidates" / name, np.array(results.reference["bounds"])
+    folder, bounds = results.folder_of(name), np.array(results.reference["bounds"])
     title, local, wording = f"{name} {_SUFFIXES[role]}", display_shift(bounds), Wording(results)
     if role == TEXTURE:
         try:

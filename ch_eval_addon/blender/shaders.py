@@ -9,6 +9,7 @@ import numpy as np
 from mathutils import Euler, Matrix
 
 from ..arrays import Array, linear_to_srgb
+from ..surface.beside import missing
 from ..surface.model import Material, Texture
 
 _WRAPS = {"REPEAT": "repeat", "EXTEND": "clamp", "MIRROR": "mirror"}
@@ -123,7 +124,7 @@ def material_of(shading: Shading, textures: dict[Any, Texture | None]) -> tuple[
     if node.image not in textures:
         textures[node.image] = _texture(node.image)
     wrap, texture = _WRAPS.get(node.extension, "clamp"), textures[node.image]
-    fault = "" if texture else f"{node.image.filepath or node.image.name}, which it names for its colour, is missing"
+    fault = "" if texture else missing(node.image.filepath or node.image.name)
     return Material((red, green, blue), texture, (wrap, wrap), node.interpolation == "Closest"), fault
 
 

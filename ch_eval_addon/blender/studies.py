@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..errors import EvaluationError, InputError
-from ..study.outcome import FILE, Study, shown
+from ..study.outcome import Study, shown
 
 
 @lru_cache(maxsize=2)
@@ -19,7 +19,7 @@ def study_of(scene: Any) -> Study | None:
     """The panel asks on every redraw, so it is read once."""
     folder = scene.ch_eval.study_folder
     try:
-        return _cached(Path(folder), Path(folder, FILE).stat().st_mtime_ns) if folder else None
+        return _cached(Path(folder), Path(folder, Study.FILE).stat().st_mtime_ns) if folder else None
     except (OSError, InputError):
         return None
 

@@ -1,7 +1,7 @@
 """What the networks behind LPIPS (Zhang et al., 2018) share: their weights, their input and their distance."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from safetensors import safe_open
@@ -32,10 +32,8 @@ class Backbone:
                 get = torch.load(path, map_location="cpu", weights_only=True).__getitem__
             else:
                 get = safe_open(path, "pt").get_tensor
-            self.blocks = [
-                [(get(w).to(self.device, memory_format=torch.channels_last), get(b).to(self.device)) for w, b in block]
-                for block in names
-            ]
+            # Copies, since a tensor that lies in the file's mapping would keep all of its pages in memory.
+            self.blocks = [[self.layer(get(w).clone(), get(b).clone()) for w, b in block] for block in names]
         except Exception as error:  # Each loader has its own errors for a damaged file.
             raise InputError(f"{path} does not hold the weights of {NETWORKS[self.name].label}: {error}") from None
         # New releases of torch read this old format only as a full pickle. The file is part of the installed
@@ -44,6 +42,10 @@ class Backbone:
         self._linear = [linear[f"lin{block}.model.1.weight"].flatten() for block in range(len(self.blocks))]
         shift, scale = torch.tensor(_SHIFT, device=self.device), torch.tensor(_SCALE, device=self.device)
         self._gain, self._offset = 2 / scale, (-1 - shift) / scale
+
+    def layer(self, weight: torch.Tensor, bias: torch.Tensor) -> Any:
+        """One convolution, in the form in which this network keeps it."""
+        return weight.to(self.device, memory_format=torch.channels_last), bias.to(self.device)
 
     def scaled(self, rgb: torch.Tensor) -> torch.Tensor:
         """(rows, columns, 3) values from 0 to 1, as the network takes them."""

@@ -8,6 +8,7 @@ Tiles bound the memory, and the reference is worked once for several candidates.
 import itertools
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -35,12 +36,11 @@ class Vgg(Backbone):
     def __init__(self, folder: str) -> None:
         super().__init__(folder)
         self._blanks: dict[tuple[int, int, float], list[torch.Tensor]] = {}
-        self.on_cpu = {
-            (block, layer): Convolution(weight.numpy(), bias.numpy())
-            for block, layers in enumerate(self.blocks)
-            for layer, (weight, bias) in enumerate(layers)
-            if self.device.type == "cpu" and (block or layer)  # The first has only three channels.
-        }
+
+    def layer(self, weight: torch.Tensor, bias: torch.Tensor) -> Any:
+        if self.device.type == "cpu" and weight.shape[1] > 3:  # The first has only three channels.
+            return Convolution(weight.numpy(), bias.numpy())
+        return super().layer(weight, bias)
 
     def features(self, block: int, source: torch.Tensor, tile: Window, active: Array) -> torch.Tensor:
         """One block's output, (rows, columns, channels), on a tile of its input. It is right where `active` is set."""
@@ -54,11 +54,12 @@ class Vgg(Backbone):
         wanted = np.zeros(x.shape[:2], np.uint8)
         wanted[own] = active[tile]
         # Zero padding is right at the frame's edge. Elsewhere it spoils one more cell of the halo each time.
-        for layer, (weight, bias) in enumerate(self.blocks[block]):
-            if fast := self.on_cpu.get((block, layer)):
-                needed = _grown(wanted, halo - layer - 1)
-                x = torch.from_numpy(fast(x.contiguous().numpy(), needed, threaded=torch.get_num_threads() > 1))
+        for depth, layer in enumerate(self.blocks[block]):
+            if isinstance(layer, Convolution):
+                needed = _grown(wanted, halo - depth - 1)
+                x = torch.from_numpy(layer(x.contiguous().numpy(), needed, threaded=torch.get_num_threads() > 1))
             else:
+                weight, bias = layer
                 x = functional.conv2d(x[None].permute(0, 3, 1, 2), weight, bias, padding=1)[0].relu_().permute(1, 2, 0)
         return x[own]
 
@@ -116,7 +117,8 @@ class Vgg(Backbone):
                     reference = directions
                 else:
                     distances[index - 1][tile] = self.distances(block, directions, reference)
-            maps.append(distances.cpu().numpy() * active)
+            maps.append(distances.cpu().numpy())
+            maps[-1] *= active
             if pooled:
                 sources, active = pooled, coarser
         return maps

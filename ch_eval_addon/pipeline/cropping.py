@@ -12,6 +12,7 @@ from ..arrays import Array, box_planes
 from ..errors import InputError
 from ..request import Request
 from ..settings import Settings
+from ..surface.cloud import Points
 from ..surface.cropping import Field, clipped, extent
 from ..surface.index import Index
 from ..surface.model import Surface
@@ -40,8 +41,7 @@ def _plane(plane: Array) -> Field:
 
 def _distance_to(part: Surface) -> Callable[[Array], Array]:
     if part.is_cloud:
-        tree = KDTree(part.vertices)
-        return lambda points: tree.query(np.ascontiguousarray(points))[0]
+        return Points(part).distances
     index = Index(part)
     return lambda points: index.nearest(points)[1]
 

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..request import Request, Source, safe_name
 from ..settings import Settings
 from ..store import file_hash
-from ..surface.formats import read_surface
+from ..surface.formats import as_mesh, read_surface
 from ..surface.model import Surface
 from ..units import METRES
 
@@ -67,12 +67,8 @@ def load_candidates(request: Request, settings: Settings) -> list[Model]:
 
 
 def load_candidate(source: Source, settings: Settings) -> Model:
-    return as_mesh(load(source, settings.blender), "a candidate has to be a mesh")
-
-
-def as_mesh(model: Model, why: str) -> Model:
-    if model.surface.is_cloud:
-        raise InputError(f"{model.source.label}: it has points but no faces, and {why}")
+    model = load(source, settings.blender)
+    as_mesh(model.surface, source.label, "a candidate has to be a mesh")
     return model
 
 

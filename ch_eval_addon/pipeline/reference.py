@@ -4,7 +4,7 @@ from functools import cached_property
 
 from ..alignment.shape import FacetShape, Shape
 from ..errors import InputError
-from ..surface.cloud import Points
+from ..surface.cloud import AROUND, Points
 from ..surface.exposure import Orientation, orientation
 from ..surface.index import Index
 from .models import Model
@@ -13,10 +13,9 @@ from .models import Model
 class Prepared:
     def __init__(self, model: Model, seed: int) -> None:
         self.model, self.surface, self._seed = model, model.surface, seed
-        try:
-            self.points = Points(self.surface) if self.surface.is_cloud else None
-        except InputError as error:
-            raise InputError(f"{model.source.label}: {error}") from None
+        self.points = Points(self.surface) if self.surface.is_cloud else None
+        if self.points and (count := len(self.surface.vertices)) <= AROUND:
+            raise InputError(f"{model.source.label}: it has no faces, and too few points for a surface ({count})")
 
     @cached_property
     def index(self) -> Index:

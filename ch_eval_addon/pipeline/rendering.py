@@ -9,19 +9,21 @@ from ..arrays import Array, display_shift
 from ..errors import InputError
 from ..parallel import thread_map
 from ..progress import counted
+from ..surface.formats import as_mesh
 from ..views.cameras import SPLITS, Camera
 from ..views.dataset import image_path, write_image, write_transforms
 from ..views.scene import Studio
 from ..views.unlit import Renderer
 from .context import Context
-from .models import Model, as_mesh
+from .models import Model
 from .placing import moved
 
 
 def check_views(context: Context) -> None:
     request = context.request
     if request.train or request.inspect or (request.score and context.settings.metrics == "image"):
-        as_mesh(context.reference, "a point cloud has no views; it can be the reference for ready models' geometry")
+        why = "a point cloud has no views; it can be the reference for ready models' geometry"
+        as_mesh(context.reference.surface, context.reference.source.label, why)
 
 
 def look_for(context: Context, *models: Model) -> str:
@@ -82,8 +84,9 @@ def reference_views(context: Context, split: str, look: str = "") -> list[Path]:
     would not match the training views that are there.
     """
     reference, cameras = context.reference, context.rig[split]
+    purpose = "training" if split == "train" else split
     if not cameras:
-        raise InputError(f"There is no {'training' if split == 'train' else split} camera")
+        raise InputError(f"There is no {purpose} camera")
     own = look_for(context, reference)
     look = look or own
     whole_set = _key(context, reference, look, context.cameras)
@@ -95,14 +98,7 @@ def reference_views(context: Context, split: str, look: str = "") -> list[Path]:
 
     def build(folder: Path) -> dict[str, Any]:
         targets = {image_path(folder / top, split, camera): camera for camera in cameras}
-        _draw(
-            context,
-            reference,
-            np.eye(4),
-            look,
-            targets,
-            f"Rendering the {'training' if split == 'train' else split} views",
-        )
+        _draw(context, reference, np.eye(4), look, targets, f"Rendering the {purpose} views")
         write_transforms(folder / top, split, cameras, context.cameras)
         return {
             "reference": reference.surface.fingerprint,

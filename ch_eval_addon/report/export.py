@@ -34,7 +34,7 @@ def export_map(
     suffix = path.suffix.lower()
     if suffix not in (".ply", ".glb", *FIGURES):
         raise InputError(f"{path}: a map can be saved as .ply, .glb, {', '.join(FIGURES)}")
-    spec, mapped = MAPS[name], read_mapped(map_file(results.folder / "candidates" / chosen.name, name))
+    spec, mapped = MAPS[name], read_mapped(map_file(results.folder_of(chosen.name), name))
     limit, tolerance = limit or results.limit, results.tolerance if bands else 0.0
     draft = path.with_name(f".{path.stem}.{os.getpid()}{suffix}")
     try:

@@ -7,7 +7,6 @@ from typing import Any
 from ..methods.finishing import MEGAPIXELS, TRIANGLES
 from ..results import Results
 from ..settings import OPTIONS
-from ..units import Length
 from .columns import COLUMNS
 from .design import Cell, Design
 from .outcome import Level
@@ -25,9 +24,8 @@ def meets(design: Design, cell: Cell, row: Row, results: Results) -> bool:
     """A score that is missing meets nothing."""
     if cell.settings.tolerance and cell.settings.metrics != "image" and row["verdict"] != "pass":
         return False
-    size = {key: results.reference[key] for key in ("diagonal", "metres_per_unit")}
     for key, given in design.targets.items():
-        limit, value = Length.parse(given).resolve(**size) if isinstance(given, str) else given, row[key]
+        limit, value = results.length(given) if isinstance(given, str) else given, row[key]
         if value is None and results.candidates[0].image.reasons.get(key) == "identical":
             value = math.inf
         better = COLUMNS[key].score.better

@@ -1,15 +1,14 @@
 """What became of a study's cells, as typed values and as `study.json`."""
 
-import json
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from ..document import Document, Record
 from ..errors import InputError
-from ..results import FORMAT, Results
+from ..results import Results
 
-FILE = "study.json"
 Level = str | int | float | bool
 
 
@@ -25,7 +24,7 @@ def in_words(levels: dict[str, Level]) -> str:
 
 
 @dataclass(frozen=True)
-class Ended:
+class Ended(Record):
     name: str
     reference: str
     levels: dict[str, Any]
@@ -34,7 +33,9 @@ class Ended:
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(Document):
+    FILE = "study.json"
+
     folder: Path
     name: str
     factors: dict[str, list[Any]]
@@ -49,10 +50,8 @@ class Study:
 
     @property
     def headline(self) -> str:
-        failed = len(self.failures)
-        return f"{len(self.cells) - failed} of {len(self.cells)} cells were scored" + f"; {failed} failed" * bool(
-            failed
-        )
+        failed, count = len(self.failures), len(self.cells)
+        return f"{count - failed} of {count} cells were scored" + (f"; {failed} failed" if failed else "")
 
     def summary(self) -> str:
         """For the terminal."""
@@ -78,23 +77,9 @@ class Study:
     def results(self, name: str) -> Results:
         return Results.load(self.folder_of(name))
 
-    def to_json(self) -> str:
-        values = {key: value for key, value in vars(self).items() if key != "folder"}
-        return json.dumps({"format": FORMAT, **values}, indent=1, allow_nan=False, default=vars)
-
     @classmethod
-    def load(cls, folder: Path) -> "Study":
-        """Open a finished study's output folder."""
-        path = folder / FILE
-        try:
-            document = json.loads(path.read_bytes())
-            if (version := document.pop("format")) != FORMAT:
-                raise InputError(f"{path} is in format {version}, which needs a newer CH Eval")
-            cells = [Ended(**cell) for cell in document["cells"]]
-            if any(Path(cell.name).name != cell.name or cell.name == ".." for cell in cells):
-                raise ValueError("a cell's name is a path")
-            return cls(**document | {"folder": folder, "cells": cells})
-        except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}") from None
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is damaged, or not from CH Eval ({error})") from None
+    def _from_json(cls, values: dict[str, Any]) -> Self:
+        cells = list(map(Ended.known, values["cells"]))
+        if any(Path(cell.name).name != cell.name or cell.name == ".." for cell in cells):
+            raise ValueError("a cell's name is a path")
+        return cls.known(values | {"cells": cells})

@@ -31,7 +31,7 @@ _PIXELS = 220
 
 
 @dataclass(frozen=True)
-class Mapped:
+class CellMaps:
     folder: Path
     limit: float
 
@@ -82,7 +82,7 @@ def _plots(analysis: Analysis) -> dict[str, list[tuple[str, str]]]:
 
 
 def _grids(
-    analysis: Analysis, maps: Mapping[str, Mapped], facts: Mapping[str, Results], progress: Progress
+    analysis: Analysis, maps: Mapping[str, CellMaps], facts: Mapping[str, Results], progress: Progress
 ) -> list[dict[str, Any]]:
     """For each reference, its models' heatmaps on one scale. Texture sizes share a picture."""
     factors = [factor for factor in analysis.factors if not is_texture(factor)]
@@ -118,7 +118,7 @@ def _grids(
 
 
 def write_report(
-    path: Path, study: Study, analysis: Analysis, tables: Mapping[str, Table], maps: Mapping[str, Mapped],
+    path: Path, study: Study, analysis: Analysis, tables: Mapping[str, Table], maps: Mapping[str, CellMaps],
     facts: Mapping[str, Results], remarks: Mapping[str, list[str]], progress: Progress,
 ) -> None:  # fmt: skip
     design = analysis.design

@@ -16,12 +16,12 @@ from ..progress import Progress
 from ..store import Store, file_hash, key_of
 from ..views import scene
 from .design import Design
-from .outcome import FILE, Study
+from .outcome import Study
 from .plan import Plan, Planned, plan_of
 from .schedule import Finished, connected, run_here, run_on
 from .work import Done
 
-_OURS = (FILE, "scores.csv", "views.csv", "report.html")
+_OURS = (Study.FILE, "scores.csv", "views.csv", "report.html")
 
 
 def execute(design: Design, out: Path, progress: Progress, scheduler: str = "") -> Study:

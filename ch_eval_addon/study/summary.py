@@ -15,8 +15,8 @@ from .analysis import Analysis
 from .cheapest import cheapest, has_goal, meets
 from .columns import COLUMNS, Column
 from .design import Cell, Design
-from .outcome import FILE, Ended, Study
-from .page import Mapped, write_report
+from .outcome import Ended, Study
+from .page import CellMaps, write_report
 from .samples import Row, is_texture
 from .statistics import normality
 
@@ -78,7 +78,7 @@ def write_summary(
                 met = not error and meets(design, cell, row, results)
                 facts.setdefault(cell.reference, results)
                 if candidate.maps:
-                    maps[cell.name] = Mapped(results.folder / "candidates" / candidate.name, candidate.maps["limit"])
+                    maps[cell.name] = CellMaps(results.folder_of(candidate.name), candidate.maps["limit"])
                 for warning in (*results.warnings, *(() if error else candidate.warnings)):
                     warnings[warning].append(cell.name)
                 for key in design.scores:
@@ -100,7 +100,7 @@ def write_summary(
     }
     files |= {f"statistics/{name}.csv": csv_records(records) for name, records in _records(analysis) if records}
     blank = {} if facts else dict.fromkeys(COLUMNS)  # Where every cell failed, no row has these columns.
-    files |= {"scores.csv": csv_records([_flat(row | blank, design) for row in rows]), FILE: study.to_json()}
+    files |= {"scores.csv": csv_records([_flat(row | blank, design) for row in rows]), Study.FILE: study.to_json()}
     for name, text in files.items():
         (draft / name).parent.mkdir(exist_ok=True)
         (draft / name).write_text(text, encoding="utf-8", errors="replace", newline="")

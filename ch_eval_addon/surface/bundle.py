@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
 from .model import Material, Surface, Texture
 
 _ARRAYS = ("vertices", "faces", "face_materials", "uvs", "colours")
 
 
-def write_bundle(path: Path, surface: Surface, **extras: Array) -> None:
-    """`extras` are further named arrays, which `numpy.load` reads back."""
+def write_bundle(path: Path, surface: Surface) -> None:
     textures = list(dict.fromkeys(material.texture for material in surface.materials if material.texture))
     header = {
         "materials": [
@@ -27,7 +25,7 @@ def write_bundle(path: Path, surface: Surface, **extras: Array) -> None:
     }
     arrays: dict[str, Any] = {name: getattr(surface, name) for name in _ARRAYS if getattr(surface, name) is not None}
     images = {f"texture{index}": np.frombuffer(texture.data, np.uint8) for index, texture in enumerate(textures)}
-    arrays |= {**images, **extras, "header": np.array(json.dumps(header))}
+    arrays |= {**images, "header": np.array(json.dumps(header))}
     with path.open("wb") as file:
         np.savez(file, **arrays)
 
@@ -47,6 +45,6 @@ def read_bundle(path: Path) -> Surface:
             metres_per_unit=header["metres_per_unit"],
             colour_fault=header["colour_fault"],
             notes=tuple(header["notes"]),
-            rounding=header.get("rounding", 0.0),
+            rounding=header["rounding"],
             **{name: archive[name] for name in _ARRAYS if name in archive},
         )

@@ -7,10 +7,9 @@ import numpy as np
 from pykdtree.kdtree import KDTree
 
 from ..arrays import Array, dot_rows, lengths, unit
-from ..errors import InputError
 from .model import Surface
 
-_AROUND = 12  # points that settle the plane at each
+AROUND = 12  # points that settle the plane at each
 _RING = 6  # neighbours that surround a point
 _FACETS, _FEWEST = 150_000, 500
 _PROBES = 20_000
@@ -24,8 +23,6 @@ def normals_of(around: Array) -> Array:
 
 class Points:
     def __init__(self, cloud: Surface) -> None:
-        if len(cloud.vertices) <= _AROUND or not cloud.diagonal:
-            raise InputError(f"it has no faces, and too few points to stand for a surface ({len(cloud.vertices)})")
         self.cloud = cloud
 
     @cached_property
@@ -74,7 +71,7 @@ class Points:
         """The chosen points, with the normal and the radius of the surface that each stands for."""
         centres = self.cloud.vertices[self.chosen]
         tree = KDTree(centres)
-        gaps, found = tree.query(centres, k=_AROUND)
+        gaps, found = tree.query(centres, k=AROUND)
         # A stray point stands for little more surface than the others.
         return tree, normals_of(centres[found]), np.minimum(gaps[:, _RING], 3 * np.median(gaps[:, _RING]))
 

@@ -16,8 +16,8 @@ def strips_of(surface: Surface, camera: Camera, samples: int) -> list[list[int]]
     # In a frame that is larger all round, since a face just outside it still reaches the pixels at its edge.
     width, height = camera.width + 2 * _MARGIN, camera.height + 2 * _MARGIN
     boxes = raster.face_boxes(camera.local(surface.vertices), surface.faces, camera.focal_px, width, height)
-    boxes = boxes[boxes[:, 2] > 0] - np.int16([2 * _MARGIN, 2 * _MARGIN, 0, 0])
-    boxes = boxes.clip(0, np.int16([camera.width, camera.height] * 2))
+    boxes = boxes[boxes[:, 2] > 0] - [2 * _MARGIN, 2 * _MARGIN, 0, 0]
+    boxes = boxes.clip(0, [camera.width, camera.height] * 2).astype(np.int16)
     strips: list[list[int]] = []
     needed = 0  # pixels of the last strip
     for band, (left, right) in enumerate(raster.sort_into_bands(boxes, _ROWS, camera.height)[2].tolist()):

@@ -61,7 +61,8 @@ def test_scores_equal_torchmetrics(size, places, backdrop):
 
 
 def test_the_convolutions_that_a_gpu_runs_equal_torchmetrics_too(monkeypatch):
-    monkeypatch.setattr(lpips._network("vgg", ""), "on_cpu", {})
+    monkeypatch.delattr(lpips.Vgg, "layer")
+    monkeypatch.setattr(lpips, "_network", lpips._network.__wrapped__)  # past the cache
     reference, candidate = discs((61, 275), [(30, 250, 25)], 0), discs((61, 275), [(33, 20, 22)], 1)
     assert_as_torchmetrics(score_view(reference, [candidate], Settings())[0], reference, candidate)
 

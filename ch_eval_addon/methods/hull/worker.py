@@ -7,9 +7,9 @@ from ...jobs import serve
 from ...progress import Progress
 from ...surface.formats.ply import write_ply
 from ...views.dataset import read_transforms
-from ..colouring import vertex_colours
 from ..finishing.handover import hand_over
 from .carve import hull_of
+from .colouring import vertex_colours
 
 
 def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:

@@ -37,11 +37,14 @@ def read_surface(path: Path, label: str = "", *, blender: str = "") -> Surface:
         raise InputError(f"{label or path}: {error}") from None
 
 
-def read_mesh(path: Path, label: str = "", *, blender: str = "") -> Surface:
+def read_mesh(path: Path, label: str = "") -> Surface:
     """As `read_surface`, where a point cloud will not do."""
-    surface = read_surface(path, label, blender=blender)
+    return as_mesh(read_surface(path, label), label or str(path), "so the mesh is empty")
+
+
+def as_mesh(surface: Surface, label: str, why: str) -> Surface:
     if surface.is_cloud:
-        raise InputError(f"{label or path}: the mesh is empty: it has points but no faces")
+        raise InputError(f"{label}: it has points but no faces, and {why}")
     return surface
 
 

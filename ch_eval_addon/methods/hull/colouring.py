@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 from pykdtree.kdtree import KDTree
 
-from ..arrays import Array, dot_rows, linear_to_srgb, srgb_to_linear, unit
-from ..parallel import thread_map
-from ..progress import Progress, counted
-from ..surface.index import Index
-from ..surface.model import Surface
-from ..views.cameras import Camera
-from ..views.dataset import read_image
+from ...arrays import Array, dot_rows, linear_to_srgb, srgb_to_linear, unit
+from ...parallel import thread_map
+from ...progress import Progress, counted
+from ...surface.index import Index
+from ...surface.model import Surface
+from ...views.cameras import Camera
+from ...views.dataset import read_image
 
 _LINEAR = srgb_to_linear(np.arange(256) / 255).astype(np.float32)
 _SHARPNESS = 16  # Views that face a point squarely outweigh the rest, since errors of shape smear the oblique ones.
