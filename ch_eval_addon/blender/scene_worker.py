@@ -67,16 +67,28 @@ def _add_model(scene: Any, request: dict[str, Any], folder: Path) -> None:
     scene.collection.objects.link(holder)
 
 
-def _configure(scene: Any, renderer: str, samples: int) -> None:
+def _clear_air(world: Any) -> None:
+    """Fog would be opaque, and so count as part of the model."""
+    tree = world and world.node_tree
+    for link in list(tree.links) if tree else ():
+        if link.to_node.type == "OUTPUT_WORLD" and link.to_socket.name == "Volume":
+            tree.links.remove(link)
+
+
+def _configure(scene: Any, renderer: str, samples: int, margin: int) -> None:
+    """`margin` is how far the strips reach past the model, in pixels."""
     render = scene.render
     if renderer == "cycles":
         render.engine, scene.cycles.samples = "CYCLES", samples
         # A denoiser invents detail, and not every build of Blender has one.
         scene.cycles.use_denoising = scene.cycles.use_animated_seed = False
+        scene.cycles.time_limit, scene.cycles.use_layer_samples = 0, "IGNORE"  # Either would overrule the samples.
+        scene.cycles.filter_width = min(scene.cycles.filter_width, margin)
     else:
         render.engine = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
         scene.eevee.taa_render_samples = samples
-    render.use_persistent_data = render.film_transparent = render.use_border = render.use_crop_to_border = True
+    render.use_persistent_data = render.film_transparent = render.use_crop_to_border = True
+    render.use_border = renderer == "cycles"  # EEVEE's shading of a pixel depends on the rest of the picture.
     render.use_compositing = render.use_sequencer = render.use_stamp = False
     render.use_motion_blur = render.use_multiview = render.use_freestyle = False
     render.resolution_percentage, render.dither_intensity = 100, 0
@@ -93,9 +105,8 @@ def _render(scene: Any, view: dict[str, Any], folder: Path) -> None:
     lens.sensor_width, lens.lens = SENSOR_MM, camera.focal_px * SENSOR_MM / max(camera.width, camera.height)
     lens.clip_start, lens.clip_end = view["depths"]
     scene.camera.matrix_world = Matrix(camera.to_world.tolist())
-    strips = np.array(view["strips"], int)
-    if len(strips) and (render.engine != "CYCLES" or scene.cycles.device != "CPU"):
-        # A GPU needs much work at a time, and EEVEE's shading of a pixel depends on the rest of the picture.
+    strips = np.array(view["strips"] if render.use_border else [[0, 0, camera.width, camera.height]], int)
+    if len(strips) and scene.cycles.device != "CPU":  # A GPU needs much work at a time.
         strips = np.hstack([strips.min(axis=0)[:2], strips.max(axis=0)[2:]])[None]
     for left, top, right, bottom in strips.tolist():
         # A quarter pixel in, so that float32 cannot round an edge down. Blender counts rows from the bottom.
@@ -108,8 +119,9 @@ def _render(scene: Any, view: dict[str, Any], folder: Path) -> None:
 def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
     """Each view's parts are left in a folder that is named after its number."""
     scene = _open_scene(request)
+    _clear_air(scene.world)
     _add_model(scene, request, folder)
-    _configure(scene, request["renderer"], request["samples"])
+    _configure(scene, request["renderer"], request["samples"], request["margin"])
     scene.camera = bpy.data.objects.new("View", bpy.data.cameras.new("View"))
     scene.collection.objects.link(scene.camera)
     draft = folder / "draft"

@@ -17,7 +17,7 @@ from .models import Model, load_reference
 from .reference import Prepared
 
 # Part of every key. Raise it when a change alters any image, pose or score, so that no old work is reused.
-DEFINITIONS = 1
+DEFINITIONS = 2
 
 
 def _rig_from(cameras: dict[str, list[dict[str, Any]]]) -> Rig:
@@ -41,7 +41,9 @@ class Context:
         self.reference = reference or load_reference(request.reference, settings)
         self.crop = Crop(request, settings, self.reference) if settings.crop and request.score else None
         self.whole = Prepared(self.reference, settings.seed)
-        self.part = Prepared(self.crop.part, settings.seed) if self.crop else self.whole  # what is compared
+        self.part = self.whole  # what is compared
+        if self.crop:
+            self.part = Prepared(self.crop.part, settings.seed, f" within the crop {settings.crop!r}")
 
     def cropped(self, model: Model) -> Model:
         return self.crop.of(model) if self.crop else model

@@ -11,11 +11,11 @@ from .models import Model
 
 
 class Prepared:
-    def __init__(self, model: Model, seed: int) -> None:
+    def __init__(self, model: Model, seed: int, where: str = "") -> None:
         self.model, self.surface, self._seed = model, model.surface, seed
         self.points = Points(self.surface) if self.surface.is_cloud else None
         if self.points and (count := len(self.surface.vertices)) <= AROUND:
-            raise InputError(f"{model.source.label}: it has no faces, and too few points for a surface ({count})")
+            raise InputError(f"{model.source.label}: it has no faces, and too few points for a surface{where}: {count}")
 
     @cached_property
     def index(self) -> Index:

@@ -6,7 +6,7 @@ from ..surface.model import Surface
 from . import raster
 from .cameras import Camera
 
-_MARGIN = 3  # pixels round each face, for the pixel filter
+MARGIN = 3  # pixels round each face, for the pixel filter
 _ROWS = 4
 _RENDER = 60_000  # samples of backdrop that are worth the start of another render
 
@@ -14,9 +14,9 @@ _RENDER = 60_000  # samples of backdrop that are worth the start of another rend
 def strips_of(surface: Surface, camera: Camera, samples: int) -> list[list[int]]:
     """Left, top, right and bottom pixel, the last two exclusive, of boxes that lie one below another."""
     # In a frame that is larger all round, since a face just outside it still reaches the pixels at its edge.
-    width, height = camera.width + 2 * _MARGIN, camera.height + 2 * _MARGIN
+    width, height = camera.width + 2 * MARGIN, camera.height + 2 * MARGIN
     boxes = raster.face_boxes(camera.local(surface.vertices), surface.faces, camera.focal_px, width, height)
-    boxes = boxes[boxes[:, 2] > 0] - [2 * _MARGIN, 2 * _MARGIN, 0, 0]
+    boxes = boxes[boxes[:, 2] > 0] - [2 * MARGIN, 2 * MARGIN, 0, 0]
     boxes = boxes.clip(0, [camera.width, camera.height] * 2).astype(np.int16)
     strips: list[list[int]] = []
     needed = 0  # pixels of the last strip

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from pathlib import Path
 
 import bpy
@@ -126,6 +127,24 @@ def test_the_scene_look_has_the_pixels_of_one_whole_render(state, tmp_path):
     assert (Path(state.out) / "logs/blender.log").read_text().count("Saved") > 2  # strips
     assert theirs[..., :3].max() > 100
     assert np.mean(ours != theirs) < 1e-3  # Each side rounds the lens to float32 in its own way.
+
+
+def test_fog_and_a_time_limit_in_a_scene_file_change_no_pixel(state, tmp_path):
+    (tmp_path / "scan.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 3 1 4\n")
+    scene = bpy.context.scene
+    scene.world = bpy.data.worlds.new("Sky")
+    scene.world.use_nodes = True
+    tree, small = scene.world.node_tree, ("--views", 2, "--test-views", 1, "--resolution", "64x64")
+    for name in ("clear", "foggy"):
+        file = tmp_path / f"{name}.blend"
+        bpy.ops.wm.save_as_mainfile(filepath=str(file), copy=True)
+        options = "--look", "scene", "--scene", file, "--blender", sys.executable
+        engine("inspect", tmp_path / "scan.obj", *options, *small, "--out", tmp_path / name)
+        fog = tree.nodes.new("ShaderNodeVolumeScatter")
+        tree.links.new(fog.outputs[0], tree.get_output_node("ALL").inputs["Volume"])
+        scene.cycles.time_limit = 1e-4
+    clear, foggy = (pixels(tmp_path / name / "views/test/test_000.png") for name in ("clear", "foggy"))
+    assert clear[..., :3].any() and np.array_equal(clear, foggy)
 
 
 def test_a_procedural_material_is_rendered_by_blender_and_never_drawn_grey(state):
