@@ -35,7 +35,8 @@ def run(scans, folder, seed):
     for stage, seconds in Results.load(folder / "out").seconds.items():
         row(f"  {stage}", seconds)
     method = "--method", "command", "--command", json.dumps([sys.executable, str(INFLATE), "{image}", "{output}"])
-    ch_eval("run", folder / "reference.npz", *method, "--metrics", "geometry", "--out", folder / "out-command")
+    unscored = "--align", "none", "--metrics", "geometry"  # A balloon need not fit the scan.
+    ch_eval("run", folder / "reference.npz", *method, *unscored, "--out", folder / "out-command")
     row("command, with inflate.py", Results.load(folder / "out-command").seconds["method"])
     few, many = (study(folder, cells) for cells in (8, 32))
     row("study of 8 cells; rerun", *few)

@@ -75,6 +75,13 @@ def _clear_air(world: Any) -> None:
             tree.links.remove(link)
 
 
+def _drop_tangents(tree: Any) -> None:
+    """Cycles works out a tangent at every hit, even for a shader that is the same in all directions."""
+    for node in [node for node in tree.nodes if node.type == "BSDF_PRINCIPLED"] if tree else ():
+        if not (node.inputs["Anisotropic"].is_linked or node.inputs["Anisotropic"].default_value):
+            tree.links.new(tree.nodes.new("ShaderNodeCombineXYZ").outputs[0], node.inputs["Tangent"])
+
+
 def _configure(scene: Any, renderer: str, samples: int, margin: int) -> None:
     """`margin` is how far the strips reach past the model, in pixels."""
     render = scene.render
@@ -83,6 +90,7 @@ def _configure(scene: Any, renderer: str, samples: int, margin: int) -> None:
         # A denoiser invents detail, and not every build of Blender has one.
         scene.cycles.use_denoising = scene.cycles.use_animated_seed = False
         scene.cycles.time_limit, scene.cycles.use_layer_samples = 0, "IGNORE"  # Either would overrule the samples.
+        scene.cycles.use_adaptive_sampling = samples > 64  # With fewer it stops no pixel early, and only costs.
         scene.cycles.filter_width = min(scene.cycles.filter_width, margin)
     else:
         render.engine = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
@@ -121,6 +129,8 @@ def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str,
     scene = _open_scene(request)
     _clear_air(scene.world)
     _add_model(scene, request, folder)
+    for material in bpy.data.materials:
+        _drop_tangents(material.node_tree)
     _configure(scene, request["renderer"], request["samples"], request["margin"])
     scene.camera = bpy.data.objects.new("View", bpy.data.cameras.new("View"))
     scene.collection.objects.link(scene.camera)

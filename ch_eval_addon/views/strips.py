@@ -8,7 +8,7 @@ from .cameras import Camera
 
 MARGIN = 3  # pixels round each face, for the pixel filter
 _ROWS = 4
-_RENDER = 60_000  # samples of backdrop that are worth the start of another render
+_RENDER = 30_000  # samples of backdrop that are worth the start of another render
 
 
 def strips_of(surface: Surface, camera: Camera, samples: int) -> list[list[int]]:
