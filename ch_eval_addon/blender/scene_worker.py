@@ -11,7 +11,7 @@ from ..background import serve_in_blender
 from ..errors import InputError
 from ..progress import Progress, counted
 from ..surface.bundle import read_bundle
-from ..views.cameras import SENSOR_MM, Camera
+from ..views.cameras import FILTER_PX, SENSOR_MM, Camera
 from .lighting import append, apply_lighting
 from .mesh_in import surface_mesh
 from .shaders import unset_metal
@@ -82,8 +82,7 @@ def _drop_tangents(tree: Any) -> None:
             tree.links.new(tree.nodes.new("ShaderNodeCombineXYZ").outputs[0], node.inputs["Tangent"])
 
 
-def _configure(scene: Any, renderer: str, samples: int, margin: int) -> None:
-    """`margin` is how far the strips reach past the model, in pixels."""
+def _configure(scene: Any, renderer: str, samples: int) -> None:
     render = scene.render
     if renderer == "cycles":
         render.engine, scene.cycles.samples = "CYCLES", samples
@@ -91,7 +90,7 @@ def _configure(scene: Any, renderer: str, samples: int, margin: int) -> None:
         scene.cycles.use_denoising = scene.cycles.use_animated_seed = False
         scene.cycles.time_limit, scene.cycles.use_layer_samples = 0, "IGNORE"  # Either would overrule the samples.
         scene.cycles.use_adaptive_sampling = samples > 64  # With fewer it stops no pixel early, and only costs.
-        scene.cycles.filter_width = min(scene.cycles.filter_width, margin)
+        scene.cycles.filter_width = min(scene.cycles.filter_width, FILTER_PX)  # as far as the strips reach
     else:
         render.engine = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
         scene.eevee.taa_render_samples = samples
@@ -131,7 +130,7 @@ def work(request: dict[str, Any], folder: Path, progress: Progress) -> dict[str,
     _add_model(scene, request, folder)
     for material in bpy.data.materials:
         _drop_tangents(material.node_tree)
-    _configure(scene, request["renderer"], request["samples"], request["margin"])
+    _configure(scene, request["renderer"], request["samples"])
     scene.camera = bpy.data.objects.new("View", bpy.data.cameras.new("View"))
     scene.collection.objects.link(scene.camera)
     draft = folder / "draft"

@@ -10,6 +10,7 @@ from ..settings import Settings
 
 SENSOR_MM = 36.0  # along the longer side of the frame, as in Blender
 MARGIN = 1.05
+FILTER_PX = 3  # the farthest that a renderer's pixel filter may reach
 SPLITS = ("train", "test")
 _FRONT = np.array([0.3, -0.9, 0.3])  # Blender's front is -Y
 

@@ -21,7 +21,7 @@ from ..surface.model import Surface
 from ..surface.textures import with_portable_textures
 from .cameras import Camera
 from .dataset import write_image
-from .strips import MARGIN, strips_of
+from .strips import strips_of
 
 
 def command(settings: Settings) -> list[str]:
@@ -63,7 +63,6 @@ class Studio:
             "matrix": (matrix @ _moved_by(np.array(source.shift))).tolist(),
             "renderer": self.settings.renderer,
             "samples": self.settings.samples,
-            "margin": MARGIN,
             "views": [_framing(surface, camera, self.settings.samples) for camera in cameras],
         }
         waiting = dict(enumerate(targets))

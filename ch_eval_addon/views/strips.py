@@ -1,12 +1,11 @@
-"""The parts of a frame in which a model lies. Cycles spends a fifth as long on a pixel of backdrop as on the model."""
+"""The parts of a frame in which a model lies. Cycles takes time over every pixel, even of backdrop."""
 
 import numpy as np
 
 from ..surface.model import Surface
 from . import raster
-from .cameras import Camera
+from .cameras import FILTER_PX, Camera
 
-MARGIN = 3  # pixels round each face, for the pixel filter
 _ROWS = 4
 _RENDER = 30_000  # samples of backdrop that are worth the start of another render
 
@@ -14,10 +13,11 @@ _RENDER = 30_000  # samples of backdrop that are worth the start of another rend
 def strips_of(surface: Surface, camera: Camera, samples: int) -> list[list[int]]:
     """Left, top, right and bottom pixel, the last two exclusive, of boxes that lie one below another."""
     # In a frame that is larger all round, since a face just outside it still reaches the pixels at its edge.
-    width, height = camera.width + 2 * MARGIN, camera.height + 2 * MARGIN
+    width, height = camera.width + 2 * FILTER_PX, camera.height + 2 * FILTER_PX
     boxes = raster.face_boxes(camera.local(surface.vertices), surface.faces, camera.focal_px, width, height)
-    boxes = boxes[boxes[:, 2] > 0] - [2 * MARGIN, 2 * MARGIN, 0, 0]
-    boxes = boxes.clip(0, [camera.width, camera.height] * 2).astype(np.int16)
+    for axis, size in enumerate((camera.width, camera.height)):  # In place, since there is a row for every face.
+        boxes[:, axis] = np.maximum(boxes[:, axis] - 2 * FILTER_PX, 0)
+        boxes[:, axis + 2] = np.minimum(boxes[:, axis + 2], size)
     strips: list[list[int]] = []
     needed = 0  # pixels of the last strip
     for band, (left, right) in enumerate(raster.sort_into_bands(boxes, _ROWS, camera.height)[2].tolist()):
